@@ -29,7 +29,8 @@ _UNQUOTED = re.compile(
 def read_text(path: str | PathLike[str], *, limit: float) -> str:
     """The text of a file of at most `limit` bytes, in UTF-8, UTF-16 or Windows-1252.
 
-    Byte-order marks are dropped and every line ends in a line feed.
+    Byte-order marks are dropped and every line ends in a line feed. UTF-16 needs its mark if it
+    has fewer than five characters, or if more than a tenth of them are control codes.
     """
     import chardet  # here, so that a lesson or a command that reads no file does without it
 
@@ -43,8 +44,10 @@ def read_text(path: str | PathLike[str], *, limit: float) -> str:
         raise InputError(f"{file}: cannot be read: {error.strerror}.") from None
     if len(data) > limit:
         raise InputError(f"{file}: larger than the limit of {show(limit, 'B')} for such a file.")
-    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
-    text = data.decode(found["encoding"] or "utf-8", errors="replace")
+    # chardet names no encoding for what looks binary: Windows-1252 with control codes, such as
+    # DOS's end of file, and any text that starts with ID3, MZ or OTTO in capitals.
+    found = chardet.detect(data.lower(), include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
+    text = data.decode(found["encoding"] or "cp1252", errors="replace")
     text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         raise InputError(f"{file}: a binary file, not text. Save or export it as plain text.")

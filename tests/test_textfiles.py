@@ -3,6 +3,8 @@ import pytest
 from mlinfra.errors import InputError
 from mlinfra.textfiles import read_json, read_text, read_toml
 
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+
 
 @pytest.fixture
 def saved(tmp_path):
@@ -15,9 +17,7 @@ def saved(tmp_path):
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ENCODINGS)
 def test_every_usual_way_to_save_gives_the_same_text(saved, encoding, newline):
     text = "name = café\nsize = 814 mm²\n"
     assert read_text(saved(text.replace("\n", newline).encode(encoding)), limit=1000) == text
@@ -27,6 +27,14 @@ def test_every_usual_way_to_save_gives_the_same_text(saved, encoding, newline):
 @pytest.mark.parametrize("text", ["name\nAda\n\x1a", "Ada\n" * 60_000 + "Zoë"], ids=["DOS", "late"])
 def test_one_odd_character_does_not_change_how_a_file_is_read(saved, text, encoding):
     assert read_text(saved(text.encode(encoding)), limit=1e6) == text
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("start", ["name", "ID3", "MZ", "OTTO", "GIF89a", "PAR1"])
+def test_text_that_looks_binary_keeps_its_accents(saved, start, encoding):
+    for end in ["", "\n\x1a", "\x0c", "\x1b[0m\n", "\x08\n", "\x1f\x1e"]:
+        text = f"{start}\nJosé Núñez\nRenée O’Brien\nZoë{end}"
+        assert read_text(saved(text.encode(encoding)), limit=1000) == text
 
 
 @pytest.mark.parametrize(
