@@ -105,6 +105,7 @@ class Model:
                 if each.default is MISSING or value != 0:
                     whole(**{each.name: value})
                 object.__setattr__(self, each.name, int(value))
+        object.__setattr__(self, "listed", tuple(self.listed))
         object.__setattr__(self, "kv_heads", self.kv_heads or self.heads)
         object.__setattr__(self, "head_dim", self.head_dim or self.hidden // self.heads)
         if not self.head_dim:

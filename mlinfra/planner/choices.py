@@ -1,6 +1,5 @@
 """Starting from limits: the cluster for a deadline or a budget, and the service for a cluster."""
 
-import inspect
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -24,7 +23,7 @@ from mlinfra.planner.layouts import counts
 from mlinfra.planner.plans import filed
 from mlinfra.planner.runs import TrainingPlan, train
 from mlinfra.planner.searches import NoLayoutError
-from mlinfra.planner.services import ServingPlan, Sizing, UnreachableError, serve
+from mlinfra.planner.services import ServingPlan, Sizing, UnreachableError
 from mlinfra.planner.sites import Site
 from mlinfra.tables import Table
 from mlinfra.units import show
@@ -267,9 +266,7 @@ def capacity(
     """
     counts(gpus=gpus)
     hardware = catalog.hardware(accelerator)
-    arguments = inspect.signature(serve).bind(model, hardware, requests_per_second=0, **service)
-    arguments.apply_defaults()
-    sizing = Sizing(arguments.arguments)
+    sizing = Sizing.of(model, hardware, **service)
     if (trial := sizing.plan(1e-4)).site.gpus > gpus:
         raise UnreachableError(
             f"{sizing.server.model.name} needs at least {trial.site.gpus:,} × {hardware.name} to "

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -110,6 +110,14 @@ class Job:
             f"{self.model.name} on {self.chip.name} in {self.precision}, "
             f"{self.global_batch:,} sequences of {self.sequence:,} tokens per step"
         )
+
+
+class Batch(NamedTuple):
+    """The part of a job that decides which layouts would start."""
+
+    model: catalog.Model
+    sequence: int
+    global_batch: int
 
 
 class Recompute(IntEnum):
@@ -219,7 +227,7 @@ class Layout:
         return ", ".join(part for part, applies in parts.items() if applies)
 
 
-def impossible(job: Job, layout: Layout) -> Iterator[tuple[str, Any]]:
+def impossible(job: Job | Batch, layout: Layout) -> Iterator[tuple[str, Any]]:
     """Each way in which a layout can leave a GPU with no work, and whether it does."""
     model, stage = job.model, layout.tp * layout.cp * layout.dp
     yield f"TP does not divide the {model.heads} heads", model.heads % layout.tp != 0
@@ -234,7 +242,7 @@ def impossible(job: Job, layout: Layout) -> Iterator[tuple[str, Any]]:
     )
 
 
-def faults(job: Job, layout: Layout) -> Iterator[tuple[str, Any]]:
+def faults(job: Job | Batch, layout: Layout) -> Iterator[tuple[str, Any]]:
     """Each reason for which Megatron-LM or FSDP would not start, and whether it applies.
 
     The rules are those of Megatron's `validate_args`, `TransformerConfig` and `parallel_state`.

@@ -1,11 +1,9 @@
 """Every layout tried, as arrays, through the same code as a single estimate."""
 
-import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,16 +12,15 @@ from mlinfra.amounts import efficient
 from mlinfra.errors import InputError
 from mlinfra.planner.constants import TRAINING, TrainingConstants
 from mlinfra.planner.displays import Report
-from mlinfra.planner.estimates import Step, check, estimate
+from mlinfra.planner.estimates import Step, estimate
 from mlinfra.planner.footprints import USABLE, footprint
-from mlinfra.planner.layouts import Job, Layout, Recompute, counts, faults
+from mlinfra.planner.layouts import Job, Layout, counts
+from mlinfra.planner.listings import listing
 from mlinfra.planner.steps import step_time
 from mlinfra.tables import Table
 from mlinfra.units import show
 
 __all__ = ["Search", "search"]
-
-BLOCK = 80_000  # layouts costed at once, so that the arrays stay in the processor's cache
 
 
 class NoLayoutError(InputError):
@@ -108,21 +105,12 @@ def search(
     """
     counts(gpus=gpus, keep=keep)
     efficient(usable=usable)
-    rejected, tried = Counter[str](), 0
+    blocks, tried, unstartable = listing(job, int(gpus), fixed)
+    rejected = Counter(unstartable)
     finalists: list[tuple[float, Layout]] = []
     leanest: list[tuple[float, Layout]] = []
-    for block in grids(job, int(gpus), fixed):
-        possible, savings = (
-            np.ones(np.size(block.tp), dtype=bool),
-            np.size(block.zero * block.recompute),
-        )
-        tried += savings * possible.size
-        for reason, broken in faults(job, block):
-            rejected[reason] += savings * int(np.count_nonzero(possible & broken))
-            possible &= ~broken
-        if not possible.any():
-            continue
-        block = block.pick(possible)
+    for block in blocks:
+        savings = np.size(block.zero * block.recompute)
         memory = np.reshape(footprint(job, block).total, (savings, -1))
         fits = memory <= usable * job.chip.capacity
         rejected[f"needs over {show(usable, '%')} of the memory"] += int(np.count_nonzero(~fits))
@@ -160,60 +148,3 @@ def fewer(found: Search, **fixed: Any) -> Step | None:
                 break
             best = steps[0]
     return None if best is found.best else best
-
-
-def _interleavings(layers: int, pp: int) -> list[int]:
-    """Counts of chunks that divide the layers of the longest stages, or of the shortest."""
-    return sorted({*_divisors(-(-layers // pp)), *_divisors(layers // pp)}) if pp > 1 else [1]
-
-
-@lru_cache(maxsize=1024)
-def _divisors(n: int, most: float = math.inf) -> list[int]:
-    small = [d for d in range(1, math.isqrt(n) + 1) if n % d == 0]
-    return sorted(d for d in {*small, *(n // d for d in small)} if d <= most)
-
-
-def candidates(job: Job, gpus: int, fixed: Mapping[str, Any]) -> Iterator[Layout]:
-    """Every layout worth trying that uses all the GPUs, in blocks."""
-    return (block.flat() for block in grids(job, gpus, fixed))
-
-
-def grids(job: Job, gpus: int, fixed: Mapping[str, Any]) -> Iterator[Layout]:
-    """The same, with ZeRO and recomputation on their own axes, so that the rest is done once."""
-    given: dict[str, list[int]] = {}
-    for name, value in fixed.items():
-        values = list(value) if isinstance(value, list | tuple | range | np.ndarray) else [value]
-        for each in values:
-            if each is not None:
-                check({name: each})
-        if values != [None]:
-            given[name] = [int(Recompute.called(v) if name == "recompute" else v) for v in values]
-    model = job.model
-    tps = given.get("tp", _divisors(gpus, model.heads))
-    cps = given.get("cp", _divisors(gpus, max(1, job.sequence / 2048)))
-    pps = given.get("pp", _divisors(gpus, model.layers))
-    chunks = {pp: given.get("virtual_stages", _interleavings(model.layers, pp)) for pp in pps}
-    parallels = given.get("sequence_parallel", [1])  # it never costs time or memory here
-    splits = [
-        (tp, cp, pp, dp, ep, virtual, parallel, split)
-        for tp, cp, pp in itertools.product(tps, cps, pps)
-        if (dp := gpus // (tp * cp * pp)) * tp * cp * pp == gpus and dp in given.get("dp", [dp])
-        for split in given.get("expert_tp", sorted({1, tp}) if model.experts else [tp])
-        for ep in given.get("ep", _divisors(math.gcd(gpus // pp // split, model.experts or 1)))
-        for virtual in chunks[pp]
-        for parallel in parallels
-    ]
-    sizes = [2**n for n in range(7) if 2**n <= job.global_batch]
-    zero, recompute, micro = (
-        np.array(given.get(name, usual), dtype=np.int64)
-        for name, usual in (("zero", range(4)), ("recompute", range(4)), ("micro_batch", sizes))
-    )
-    names = ["tp", "cp", "pp", "dp", "ep", "virtual_stages", "sequence_parallel", "expert_tp"]
-    each = zero.size * recompute.size * micro.size
-    at_once = max(1, BLOCK // max(1, each))
-    for start in range(0, len(splits) if each else 0, at_once):
-        part = np.array(splits[start : start + at_once], dtype=np.int64).T
-        chosen = dict(zip(names, part.repeat(micro.size, axis=1), strict=True))
-        chosen |= {"zero": zero[:, None, None], "recompute": recompute[:, None]}
-        chosen["micro_batch"] = np.tile(micro, part.shape[1])
-        yield Layout(**chosen if model.experts else chosen | {"expert_tp": None})

@@ -1,5 +1,6 @@
 """A whole service: from demand and a latency target to replicas, megawatts and dollars."""
 
+import inspect
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -222,6 +223,13 @@ class Sizing:
                 found = Capacity.of(server, spread, min(room, max_batch, 2**16), prompt, output)
                 full = "memory" if room <= max_batch else "max_batch"
                 self.kinds.append(_Kind(spread, found, self.targets, full))
+
+    @classmethod
+    def of(cls, model: Named | Model, accelerator: Named | Hardware, **service: Any) -> "Sizing":
+        """From `serve`'s arguments, all but the demand."""
+        given = inspect.signature(serve).bind(model, accelerator, requests_per_second=0, **service)
+        given.apply_defaults()
+        return cls(given.arguments)
 
     def plan(self, requests_per_second: float) -> ServingPlan:
         """The fewest GPUs that take this demand and its headroom."""

@@ -7,6 +7,7 @@ every other mark is made of those.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -38,7 +39,9 @@ SHAPES = {
 
 def _arrays(*values: Any) -> Sequence[Any]:
     """Numbers or arrays, as arrays of one shape."""
-    return np.broadcast_arrays(*(np.array(each, dtype=float, ndmin=1) for each in values))
+    arrays = [np.array(each, dtype=float, ndmin=1) for each in values]
+    alike = len({each.shape for each in arrays}) == 1
+    return arrays if alike else np.broadcast_arrays(*arrays)
 
 
 class Mark:
@@ -128,8 +131,10 @@ class Text(Mark):
     relative: bool = False  # `at` runs from (0, 0) to (1, 1) over the axes
 
     def parts(self, frame: Frame, earlier: Sequence[Mark]) -> Iterable[Mark]:
-        at = (frame.x.value(self.at[0]), frame.y.value(self.at[1])) if self.relative else self.at
         ink = style.ink_for(self.colour)
+        if ink == self.colour and isinstance(self.text, str) and not self.relative:
+            return [self]
+        at = (frame.x.value(self.at[0]), frame.y.value(self.at[1])) if self.relative else self.at
         return [replace(self, text=str(self.text), at=at, colour=ink, relative=False)]
 
 
@@ -156,6 +161,14 @@ class Bar(Mark):
         return [Area(xs, ys, self.colour, opacity=self.opacity, edge=self.edge, width=self.width)]
 
 
+@lru_cache(maxsize=16)
+def _rounded(steps: int) -> tuple[Any, Any]:
+    """For so many points in each of four corners: their sides, and their places on a circle."""
+    angles = (np.arange(4)[:, None] + np.linspace(0, 1, steps)).ravel() * np.pi / 2
+    sides = np.repeat([(1, 1), (-1, 1), (-1, -1), (1, -1)], steps, axis=0)
+    return sides, np.transpose([np.cos(angles), np.sin(angles)])
+
+
 @dataclass(frozen=True)
 class Box(Mark):
     """A tinted box with text in it, for a diagram. A `radius` of half its size makes a circle."""
@@ -169,11 +182,9 @@ class Box(Mark):
     radius: float = 0.7
 
     def parts(self, frame: Frame, earlier: Sequence[Mark]) -> Iterable[Mark]:
-        steps = 5 + int(self.radius)  # in each corner
-        angles = (np.arange(4)[:, None] + np.linspace(0, 1, steps)).ravel() * np.pi / 2
-        sides = np.repeat([(1, 1), (-1, 1), (-1, -1), (1, -1)], steps, axis=0)
-        arcs = self.radius * np.transpose([np.cos(angles), np.sin(angles)])
-        xs, ys = (self.centre + sides * (np.divide(self.size, 2) - self.radius) + arcs).T
+        sides, arcs = _rounded(5 + int(self.radius))
+        inner = np.divide(self.size, 2) - self.radius
+        xs, ys = (self.centre + sides * inner + self.radius * arcs).T
         fill = Area(xs, ys, style.tint(self.colour, 0.16), edge=self.colour)
         return [fill, Text(self.text, self.centre, bold=self.bold)]
 

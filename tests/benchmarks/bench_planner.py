@@ -16,7 +16,7 @@ from pathlib import Path
 
 from mlinfra import planner
 from mlinfra.planner.footprints import footprint
-from mlinfra.planner.searches import grids
+from mlinfra.planner.listings import forget, grids
 from mlinfra.planner.steps import step_time
 from mlinfra.tables import Table
 
@@ -90,6 +90,7 @@ def seconds_an_estimate(python, setup):
 def best(action, repeats=9, clock=time.process_time):
     times = []
     for _ in range(repeats):
+        forget()  # so that every search lists its layouts
         start = clock()
         action()
         times.append(clock() - start)
@@ -120,6 +121,7 @@ def main():
     costing = best(lambda: [(step_time(job, b).total, footprint(job, b).total) for b in blocks])
     tenfold = {"micro_batch": [2**n for n in range(7)] * 10}
     growth = best(lambda: planner.search(job, 16384, **tenfold), 3) / searching
+    forget()
     tracemalloc.start()
     planner.search(job, 16384)
     peak = tracemalloc.get_traced_memory()[1]

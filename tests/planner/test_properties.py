@@ -11,7 +11,7 @@ from mlinfra.errors import InputError
 from mlinfra.formats import FP4
 from mlinfra.planner import Job, Layout, Server, estimate, replica, search, serve, train
 from mlinfra.planner.layouts import faults, usual_batch
-from mlinfra.planner.searches import candidates
+from mlinfra.planner.listings import candidates
 from mlinfra.planner.steps import step_time
 
 CHIPS = st.sampled_from(

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from statistics import median
 
 import numpy as np
@@ -14,8 +15,8 @@ from mlinfra.formats import BF16
 from mlinfra.planner import Job, Layout, estimate, search, train
 from mlinfra.planner.footprints import footprint
 from mlinfra.planner.layouts import faults
+from mlinfra.planner.listings import candidates, forget, listing
 from mlinfra.planner.machines import LINK_SHARE, matmul_rate
-from mlinfra.planner.searches import candidates
 from mlinfra.planner.steps import step_time
 from mlinfra.planner.validation.spellings import chip_called
 from mlinfra.units import MW, hour, kW, kWh
@@ -50,6 +51,32 @@ def test_search_finds_what_a_loop_finds_and_accounts_for_the_rest():
     times = [step.time.total for step in found.steps]
     assert times == sorted(times)
     assert len({(s.layout.tp, s.layout.pp, s.layout.cp) for s in found.steps}) == 5
+
+
+@pytest.mark.parametrize(
+    ("job", "gpus", "fixed", "shared"),
+    [
+        (Job("llama-3-70b", "a100"), 256, {}, True),
+        (Job("llama-3-70b", "h100", precision="fp8", kernels="stock"), 256, {}, True),
+        (Job("llama-3-70b", "h100", sequence=6000, global_batch=1024), 256, {}, False),
+        (Job("llama-3-70b", "h100", global_batch=96), 256, {}, False),
+        (Job(replace(JOB.model, kv_heads=2), "h100"), 256, {}, False),
+        (Job(replace(JOB.model, listed=list(JOB.model.stack)), "h100"), 256, {}, False),
+        (JOB, 512, {}, False),
+        (JOB, 256, {"tp": np.array([1, 8])}, False),
+    ],
+)
+def test_a_search_does_not_depend_on_the_one_before(job, gpus, fixed, shared):
+    def outcome():
+        found = search(job, gpus, **fixed)
+        return found.tried, found.rejected, [step.as_dict() for step in found.steps]
+
+    forget()
+    fresh = outcome()
+    forget()
+    search(JOB, 256)
+    assert outcome() == outcome() == fresh
+    assert (listing(job, gpus, fixed) is listing(JOB, 256, {})) == shared
 
 
 @pytest.mark.parametrize("gpus", [24, 72, 4096, 16384])

@@ -15,7 +15,7 @@ from mlinfra.lessons.selection.rents import ASSUMED
 from mlinfra.napkin import cost
 from mlinfra.planner.capacities import MOST_GPUS
 from mlinfra.planner.machines import node_of
-from mlinfra.planner.services import ServingPlan, UnreachableError
+from mlinfra.planner.services import ServingPlan, Sizing, UnreachableError
 from mlinfra.units import MW, Gb, kW, ms, show, year
 from mlinfra.viz.controls import choice, steps, toggle
 from mlinfra.viz.explorer import Explorer, View
@@ -26,17 +26,15 @@ __all__ = ["design_explorer"]
 _train = lru_cache(maxsize=32)(planner.train)
 
 
+@lru_cache(maxsize=8)
+def _sizing(model: Model, node: Node) -> Sizing:
+    weights = FP8 if node.accelerator.supports(FP8) else INT8
+    return Sizing.of(model, node, prompt=2048, output=256, per_token=50 * ms, weights=weights)
+
+
 @lru_cache(maxsize=32)
 def _serve(model: Model, node: Node, requests: float) -> ServingPlan:
-    return planner.serve(
-        model,
-        node,
-        requests_per_second=requests,
-        prompt=2048,
-        output=256,
-        per_token=50 * ms,
-        weights=FP8 if node.accelerator.supports(FP8) else INT8,
-    )
+    return _sizing(model, node).plan(requests)
 
 
 def design_explorer(

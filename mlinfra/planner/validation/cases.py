@@ -23,9 +23,9 @@ from mlinfra.planner.constants import TrainingConstants
 from mlinfra.planner.estimates import training_caveats
 from mlinfra.planner.footprints import footprint
 from mlinfra.planner.layouts import LARGEST, Job, Layout, counts, faults
+from mlinfra.planner.listings import candidates
 from mlinfra.planner.machines import node_of
 from mlinfra.planner.schedules import BATCHING, Schedule
-from mlinfra.planner.searches import candidates
 from mlinfra.planner.servers import Server, Spread
 from mlinfra.planner.steps import step_time
 from mlinfra.planner.validation.records import MORE_SHAPE, Record
