@@ -8,6 +8,7 @@ import os
 import re
 from os import PathLike
 from pathlib import Path
+from string import ascii_letters
 from typing import Any
 
 from mlinfra.errors import InputError
@@ -17,6 +18,7 @@ DEEPEST = 32
 """Levels of nesting that a JSON or TOML file may have. Real ones have up to six."""
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_ONE_LETTER = bytes.maketrans(ascii_letters.encode(), b"a" * len(ascii_letters))
 _JSON_EXTRAS = [  # comments, then trailing commas; strings are matched only to be skipped
     re.compile(r"""(?P<string>"(?:[^"\\\n]|\\.)*+"?)|""" + extra)
     for extra in (r"//.*|#.*|/\*(?s:.*?)(?:\*/|\Z)", r",(?=\s*+[]}])")
@@ -44,9 +46,10 @@ def read_text(path: str | PathLike[str], *, limit: float) -> str:
         raise InputError(f"{file}: cannot be read: {error.strerror}.") from None
     if len(data) > limit:
         raise InputError(f"{file}: larger than the limit of {show(limit, 'B')} for such a file.")
-    # chardet names no encoding for what looks binary: Windows-1252 with control codes, such as
-    # DOS's end of file, and any text that starts with ID3, MZ or OTTO in capitals.
-    found = chardet.detect(data.lower(), include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
+    # chardet names no encoding for what looks binary. Letters can spell a format's signature, such
+    # as ID3, so it sees them all alike. That leaves Windows-1252 with control codes.
+    alike = data.translate(_ONE_LETTER)
+    found = chardet.detect(alike, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
     text = data.decode(found["encoding"] or "cp1252", errors="replace")
     text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:

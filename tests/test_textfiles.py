@@ -30,11 +30,16 @@ def test_one_odd_character_does_not_change_how_a_file_is_read(saved, text, encod
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
-@pytest.mark.parametrize("start", ["name", "ID3", "MZ", "OTTO", "GIF89a", "PAR1"])
+@pytest.mark.parametrize(
+    "start",
+    ["name", "ID3", "MZ", "OTTO", "GIF89a", "PAR1", "Qoif", f"{'x' * 256}Mustar d"],
+    ids=lambda start: start[-8:],
+)
 def test_text_that_looks_binary_keeps_its_accents(saved, start, encoding):
     for end in ["", "\n\x1a", "\x0c", "\x1b[0m\n", "\x08\n", "\x1f\x1e"]:
         text = f"{start}\nJosé Núñez\nRenée O’Brien\nZoë{end}"
-        assert read_text(saved(text.encode(encoding)), limit=1000) == text
+        data = text.encode(encoding)
+        assert read_text(saved(data), limit=len(data)) == text
 
 
 @pytest.mark.parametrize(
