@@ -14,8 +14,6 @@ from mlinfra.planner.layouts import Batch, Job, Layout, Recompute, faults
 
 BLOCK = 80_000  # layouts costed at once, so that the arrays stay in the processor's cache
 
-_Given = tuple[tuple[str, tuple[int, ...]], ...]  # the values to try, for some fields of `Layout`
-
 
 class Listing(NamedTuple):
     """The layouts that would start, in blocks, and how many would not for each reason."""
@@ -27,7 +25,8 @@ class Listing(NamedTuple):
 
 def listing(job: Job, gpus: int, fixed: Mapping[str, Any]) -> Listing:
     """A search's layouts. The last few lists are kept, for a what-if on other hardware."""
-    return _listing(Batch(job.model, job.sequence, job.global_batch), gpus, _given(fixed))
+    batch = Batch(job.model, job.sequence, job.global_batch)
+    return _listing(batch, gpus, **_given(fixed))
 
 
 def forget() -> None:
@@ -36,9 +35,9 @@ def forget() -> None:
 
 
 @lru_cache(maxsize=4)
-def _listing(batch: Batch, gpus: int, given: _Given) -> Listing:
+def _listing(batch: Batch, gpus: int, **given: tuple[int, ...]) -> Listing:
     blocks, tried, rejected = [], 0, Counter[str]()
-    for block in _grids(batch, gpus, dict(given)):
+    for block in grids(batch, gpus, given):
         possible = np.ones(np.size(block.tp), dtype=bool)
         savings = np.size(block.zero * block.recompute)
         tried += savings * possible.size
@@ -50,7 +49,8 @@ def _listing(batch: Batch, gpus: int, given: _Given) -> Listing:
     return Listing(blocks, tried, rejected)
 
 
-def _given(fixed: Mapping[str, Any]) -> _Given:
+def _given(fixed: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
+    """The values to try for the fields of `Layout` that are held, once they are checked."""
     given: dict[str, tuple[int, ...]] = {}
     for name, value in fixed.items():
         values = list(value) if isinstance(value, list | tuple | range | np.ndarray) else [value]
@@ -60,7 +60,7 @@ def _given(fixed: Mapping[str, Any]) -> _Given:
         if values != [None]:
             read = Recompute.called if name == "recompute" else int
             given[name] = tuple(map(read, values))
-    return tuple(given.items())
+    return given
 
 
 def _interleavings(layers: int, pp: int) -> list[int]:
@@ -76,15 +76,11 @@ def _divisors(n: int, most: float = math.inf) -> list[int]:
 
 def candidates(job: Job, gpus: int, fixed: Mapping[str, Any]) -> Iterator[Layout]:
     """Every layout worth trying that uses all the GPUs, in blocks."""
-    return (block.flat() for block in grids(job, gpus, fixed))
+    return (block.flat() for block in grids(job, gpus, _given(fixed)))
 
 
-def grids(job: Job, gpus: int, fixed: Mapping[str, Any]) -> Iterator[Layout]:
+def grids(job: Job | Batch, gpus: int, given: Mapping[str, Sequence[int]]) -> Iterator[Layout]:
     """The same, with ZeRO and recomputation on their own axes, so that the rest is done once."""
-    return _grids(job, gpus, dict(_given(fixed)))
-
-
-def _grids(job: Job | Batch, gpus: int, given: Mapping[str, Sequence[int]]) -> Iterator[Layout]:
     model = job.model
     tps = given.get("tp", _divisors(gpus, model.heads))
     cps = given.get("cp", _divisors(gpus, max(1, job.sequence / 2048)))

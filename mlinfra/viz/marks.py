@@ -39,9 +39,7 @@ SHAPES = {
 
 def _arrays(*values: Any) -> Sequence[Any]:
     """Numbers or arrays, as arrays of one shape."""
-    arrays = [np.array(each, dtype=float, ndmin=1) for each in values]
-    alike = len({each.shape for each in arrays}) == 1
-    return arrays if alike else np.broadcast_arrays(*arrays)
+    return np.broadcast_arrays(*(np.array(each, dtype=float, ndmin=1) for each in values))
 
 
 class Mark:
@@ -131,10 +129,8 @@ class Text(Mark):
     relative: bool = False  # `at` runs from (0, 0) to (1, 1) over the axes
 
     def parts(self, frame: Frame, earlier: Sequence[Mark]) -> Iterable[Mark]:
-        ink = style.ink_for(self.colour)
-        if ink == self.colour and isinstance(self.text, str) and not self.relative:
-            return [self]
         at = (frame.x.value(self.at[0]), frame.y.value(self.at[1])) if self.relative else self.at
+        ink = style.ink_for(self.colour)
         return [replace(self, text=str(self.text), at=at, colour=ink, relative=False)]
 
 

@@ -117,8 +117,8 @@ def _shape(mark: Mark, frame: Frame) -> str:
             known = known.all(axis=1)
             path = f"M{'%.1f %.1f ' * across.shape[1]}z" * known.sum()
             slots = f'<path d="{path}" {look}/>'
-    numbers = np.array([across[known], -up[known]]).reshape(2, -1).ravel(order="F")
-    return str(slots % tuple(np.minimum(np.maximum(numbers, -_FAR), _FAR).tolist()))
+    numbers = np.stack([across[known], -up[known]], axis=-1).clip(-_FAR, _FAR)
+    return str(slots % tuple(numbers.ravel().tolist()))
 
 
 @lru_cache(maxsize=64)
