@@ -351,6 +351,11 @@ your_turn("transformer.long-cache", long_kv_cache)
 #    much. The input $x$ came from an earlier matrix, which needs this gradient to do the same two
 #    steps.
 #
+# For example, let $w = 3$, $x = 2$ and $g = 5$. If $w$ grows by 0.01, then $y$ grows by
+# $0.01 \times 2$, and the loss grows by $0.01 \times 2 \times 5$. That is 10 times the change in
+# $w$, and $g x$ is indeed 10. If $x$ grows by 0.01 instead, the loss grows by
+# $0.01 \times 3 \times 5$. That is 15 times the change in $x$, and $g w$ is 15.
+#
 # So each weight costs one multiply-add in the forward pass, and two in the backward pass. With two
 # FLOPs for each multiply-add, training on one token takes:
 #

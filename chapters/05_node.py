@@ -261,9 +261,17 @@ guess("node.ring-traffic")
 #    After another $n - 1$ rounds, every GPU has a copy.
 #
 # All the chunks make this trip at the same time, but each starts at a different GPU: chunk $i$
-# starts at GPU $i$. So in every round, each GPU sends one chunk and receives another, over the two
-# directions of its link. The adding rounds are a reduce-scatter, and the copying rounds are an
-# all-gather.
+# starts at GPU $i$. The table shows which chunk each of four GPUs sends in the three adding rounds.
+#
+# | Round | GPU 0 sends | GPU 1 sends | GPU 2 sends | GPU 3 sends |
+# |--:|:--|:--|:--|:--|
+# | 1 | chunk 0 | chunk 1 | chunk 2 | chunk 3 |
+# | 2 | chunk 3 | chunk 0 | chunk 1 | chunk 2 |
+# | 3 | chunk 2 | chunk 3 | chunk 0 | chunk 1 |
+#
+# Each GPU passes on the chunk that it received in the round before. So in every round, each GPU
+# sends one chunk and receives another, over the two directions of its link. The adding rounds are a
+# reduce-scatter, and the copying rounds are an all-gather.
 
 
 # %% tags=["result"]

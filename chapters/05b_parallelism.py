@@ -221,6 +221,29 @@ print(f"Their sum equals the whole product: {np.allclose(sum(partial_results), i
 # communication. Those columns are exactly the slice $X_i$ that it needs, if the next matrix is
 # divided by rows.
 #
+# The next cell multiplies the input by two matrices in turn. Each GPU uses its columns of the first
+# matrix and its rows of the second, and the GPUs communicate only once, at the end.
+
+# %%
+first_matrix = random.normal(size=(64, 64))
+second_matrix = random.normal(size=(64, 64))
+column_slices = np.split(first_matrix, tensor_degree, axis=1)
+row_slices = np.split(second_matrix, tensor_degree, axis=0)
+
+partial_results = []
+for gpu in range(tensor_degree):
+    own_columns = inputs @ column_slices[gpu]  # This is X_i. It never leaves the GPU.
+    partial_results.append(own_columns @ row_slices[gpu])
+output = sum(partial_results)  # the only all-reduce
+
+whole_product = inputs @ first_matrix @ second_matrix
+print(f"Shape of one GPU's columns of the first product: {own_columns.shape}")
+print(f"The output equals the whole product: {np.allclose(output, whole_product)}")
+
+# %% [markdown]
+# So two matrices need only one all-reduce, if we divide the first by columns and the second by
+# rows.
+#
 # A transformer layer has two halves, attention and the MLP. Each half uses the two ways in turn:
 #
 # 1. The matrices that read the half's input are divided by columns. In attention, these are the

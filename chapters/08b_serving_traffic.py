@@ -593,15 +593,24 @@ Table("Conversations on eight replicas", ["Design", "Hit rate", "Mean TTFT"], ro
 # to **15%**, on the same GPUs.
 #
 # That is still far below the highest possible hit rate, because many blocks are evicted before the
-# user replies. A replica evicts a block after about $C_\text{kv}$ newer tokens have entered its
-# cache. With $n$ replicas, each receives $\lambda \, S_\text{in} / n$ prompt tokens per second. If
-# most of those are new, a block stays for about:
+# user replies. How long does a block stay in the cache?
 #
-# $$T_\text{cached} \approx \frac{n \, C_\text{kv}}{\lambda \, S_\text{in}}$$
+# 1. A replica's KV cache holds $C_\text{kv}$ tokens, and the oldest blocks are evicted first. So a
+#    block is evicted once about $C_\text{kv}$ newer tokens have entered the cache.
+# 2. The service receives $\lambda$ requests per second, with $S_\text{in}$ tokens in each prompt.
+#    So each of its $n$ replicas receives $\lambda \, S_\text{in} / n$ prompt tokens per second.
+#    Most of those tokens are not hits, so they enter the cache.
+#
+# The time for which a block stays is the first of these numbers divided by the second:
+#
+# $$T_\text{cached} \approx \frac{C_\text{kv}}{\lambda \, S_\text{in} / n}$$
 
 # %% tags=["result"]
-prompt_tokens_per_second = conversations.rate * conversations.prompts.mean()
-cached_time = replicas * kv_capacity / prompt_tokens_per_second
+tokens_per_second = conversations.rate * conversations.prompts.mean() / replicas
+cached_time = kv_capacity / tokens_per_second
+
+print(f"Tokens that a replica's KV cache holds: {kv_capacity:,.0f}")
+print(f"Prompt tokens that a replica receives each second: {tokens_per_second:,.0f}")
 print(f"Time for which a block stays in the cache: {cached_time:.0f} s")
 
 # %% [markdown] tags=["result"]

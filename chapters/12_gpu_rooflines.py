@@ -535,11 +535,20 @@ print(f"Fraction of the peak needed while busy, for 45% MFU: {show(needed_while_
 # little faster than a B200. In a hierarchical all-reduce, the rack acts as one large node, so 72
 # ports share one copy of the gradients.
 #
-# We compare the three systems, with $t = 8$ and no pipeline. A node of eight GPUs is then one
-# replica, so its gradients do not cross NVLink. The rack holds nine replicas, which first add up
-# their gradients over NVLink. The eight GPUs of a replica share that work, with 900 GB/s each, or
-# 7,200 GB/s together. The rack's 72 ports have only 3,600 GB/s. So the ports are the bottleneck in
-# all three systems, and $B_\text{crit} = R_\text{peak} / \text{BW}_\text{node}$.
+# We compare the three systems, with $t = 8$ and no pipeline, so that a replica has eight GPUs. To
+# find the critical batch, we need the slowest links that the gradients cross.
+#
+# - A node of eight H100s or B200s holds one replica. It has no other replica's gradients to add, so
+#   its gradients go straight to its eight ports.
+# - The rack holds nine replicas, so its all-reduce has two levels. First, the nine replicas add up
+#   their gradients over NVLink. Each replica sends with its eight GPUs at 900 GB/s each, which is
+#   7,200 GB/s. Then the rack sends that one sum to the other racks. It uses its 72 ports at 50 GB/s
+#   each, which is only 3,600 GB/s.
+#
+# So the ports are the bottleneck in all three systems. If $\text{BW}_\text{node}$ is the bandwidth
+# of all the ports of a node or a rack, the critical batch is:
+#
+# $$B_\text{crit} = \frac{R_\text{peak}}{\text{BW}_\text{node}}$$
 
 # %%
 systems = {

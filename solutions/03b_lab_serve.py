@@ -169,9 +169,19 @@ print(f"The tokens of the prompt: {prompt}")
 #
 # Attention is the only part of the model in which one token uses information from another. So
 # `model.run` leaves that part to a function that *we* write, and pass as its argument `attention`.
-# It calls `attention(layer, queries, keys, values)` once in each layer. Here `layer` is 0 for the
-# first layer, 1 for the second, and so on. The three arrays have rows only for the tokens that we
-# gave to `model.run`. Our function must return one row for each query, as `attend` does.
+# In outline, `model.run` does this:
+#
+# ```text
+# states = the embeddings of the tokens
+# for layer in 0, 1, 2, ...:
+#     queries, keys, values = computed from the states, with this layer's weights
+#     result = attention(layer, queries, keys, values)        <- our function
+#     states = computed from the states and the result, by the rest of this layer
+# return states
+# ```
+#
+# The three arrays have rows only for the tokens that we gave to `model.run`. Our function must
+# return one row for each query, as `attend` does.
 #
 # The simplest method is to give the whole text to `model.run` every time. Then the arrays are
 # already complete, and our `attention` only has to call `attend`.

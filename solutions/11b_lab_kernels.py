@@ -826,6 +826,17 @@ if workbook.ready("tiled_matmul", "online_softmax"):
 # The weights in $P$ have not been divided by the total, which is not known yet. So after the last
 # tile, the block stores $O = A / \ell$. No score ever goes to HBM.
 #
+# Here is the smallest example. There is one query, and there are two tiles with one key each. Each
+# value is a single number. The table shows the five steps for each tile.
+#
+# | Tile | Value | 1. $x$ | 2. $m$ | 3. $c$ | 3. $P$ | 4. $\ell$ | 5. $A$ |
+# |:--|--:|--:|--:|--:|--:|--:|--:|
+# | First | 10 | 1 | 1 | $e^{-\infty} = 0$ | $e^0 = 1$ | 1 | 10 |
+# | Second | 20 | 3 | 3 | $e^{1 - 3} = 0.135$ | $e^0 = 1$ | 0.135 × 1 + 1 | 0.135 × 10 + 20 |
+#
+# The output is $A / \ell = 21.35 / 1.135 = 18.8$. An ordinary softmax of the scores 1 and 3 gives
+# the weights 0.12 and 0.88, and $0.12 \times 10 + 0.88 \times 20$ is also 18.8.
+#
 # The causal mask also lets us skip some tiles. If all the keys of a tile come after the block's
 # last query, all their weights are 0, and the block does not need to load that tile. So the first
 # block loads one tile of $K$ and one of $V$, the second block loads two of each, and so on.

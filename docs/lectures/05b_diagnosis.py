@@ -108,14 +108,26 @@ TimelineViewer(gpu)
 summarize(gpu)
 
 # %% [markdown]
-# A step of $k$ kernels takes about $k \cdot \max(T_\text{launch},\ T_\text{kernel})$. This job is
-# **CPU-bound**, so a faster GPU or network would hardly help.
+# This job is **CPU-bound**: the GPU runs kernels faster than the host launches them.
 
 # %% [markdown]
-# *Speaker, 4 min:* The first time in the formula is the host's time to launch one kernel, and the
-# second is the GPU's time to run it. The fixes give the GPU more work for each launch: a larger
-# batch, fused kernels or CUDA graphs. Warn the class that the profiler itself slows the host down.
-# They should compare the step time with and without it.
+# *Speaker, 2 min:* Ask which component is the largest. A faster GPU or network would hardly help
+# this job. Warn the class that the profiler itself slows the host down. They should compare the
+# step time with and without it.
+
+# %% [markdown]
+# ## The slower of the host and the GPU sets the step time
+#
+# The host takes $T_\text{launch}$ to launch one kernel, and the GPU takes $T_\text{kernel}$ to run
+# it. They work at the same time, so a step of $k$ kernels takes:
+#
+# $$T_\text{step} \approx k \cdot \max(T_\text{launch},\ T_\text{kernel})$$
+#
+# If $T_\text{launch}$ is the longer time, give the GPU more work for each launch.
+
+# %% [markdown]
+# *Speaker, 2 min:* While the GPU runs one kernel, the host launches the next. There are three ways
+# to get more work from each launch: a larger batch, fused kernels and CUDA graphs.
 
 # %% [markdown]
 # ## In a large job, we must compare the workers
@@ -172,7 +184,8 @@ guess("profiling.who-waits")
 answer("profiling.who-waits")
 
 # %% [markdown]
-# $$T_\text{collective} = T_\text{waiting} + T_\text{transfer}$$
+# A worker first waits for the last one to arrive, and then the data is transferred:
+# $T_\text{collective} = T_\text{waiting} + T_\text{transfer}$.
 
 # %% [markdown]
 # *Speaker, 4 min:* Take a vote. Many people expect the slow worker to be slow in the collectives
@@ -359,7 +372,7 @@ excerpt(case_1.clocks(), "The first workers' GPUs, from nvidia-smi", columns)
 # %% [markdown]
 # ## One slow GPU wastes the time of all the others
 #
-# If $n$ GPUs have run $k$ slow steps, they have lost $n \, k \, (T_\text{now} - T_\text{healthy})$.
+# $$\text{lost time} = \text{GPUs} \times \text{slow steps} \times \text{extra time in each step}$$
 
 # %%
 gpus = 2048

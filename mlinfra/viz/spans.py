@@ -88,7 +88,8 @@ def timeline_panel(
     window = checked_window(window or lanes.whole)
     scale = TimeScale.for_window(lanes, window)
     start, end = window
-    x = Axis(label_with_unit("Time", scale.unit), scale.position(start), scale.position(end))
+    label = label_with_unit("Time", scale.unit or "arbitrary units")
+    x = Axis(label, scale.position(start), scale.position(end))
 
     marks: list[Mark] = [_Spans(lanes, scale, now)]
     if now is not None and now <= end:
