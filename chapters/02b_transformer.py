@@ -348,13 +348,14 @@ your_turn("transformer.long-cache", long_kv_cache)
 # 1. It adds $g x$ to the gradient of $w$, because a small change in $w$ changes $y$ by $x$ times as
 #    much. Note that this needs the input $x$ from the forward pass.
 # 2. It adds $g w$ to the gradient of $x$, because a small change in $x$ changes $y$ by $w$ times as
-#    much. The input $x$ came from an earlier matrix, which needs this gradient to do the same two
-#    steps.
+#    much. Our input $x$ is an output of the matrix before, so this gradient is that matrix's $g$.
 #
-# For example, let $w = 3$, $x = 2$ and $g = 5$. If $w$ grows by 0.01, then $y$ grows by
-# $0.01 \times 2$, and the loss grows by $0.01 \times 2 \times 5$. That is 10 times the change in
-# $w$, and $g x$ is indeed 10. If $x$ grows by 0.01 instead, the loss grows by
-# $0.01 \times 3 \times 5$. That is 15 times the change in $x$, and $g w$ is 15.
+# Both steps *add*, because many tokens use the same $w$, and many outputs use the same $x$.
+#
+# For example, let $w = 3$, $x = 2$ and $g = 5$, which means that the loss changes 5 times as much
+# as $y$. If $w$ grows by 0.01, then $y$ grows by 0.02, and the loss grows by 0.1. That is 10 times
+# the change in $w$, and $g x$ is indeed 10. If $x$ grows by 0.01 instead, then $y$ grows by 0.03,
+# and the loss grows by 0.15. That is 15 times the change in $x$, and $g w$ is 15.
 #
 # So each weight costs one multiply-add in the forward pass, and two in the backward pass. With two
 # FLOPs for each multiply-add, training on one token takes:

@@ -269,9 +269,10 @@ guess("node.ring-traffic")
 # | 2 | chunk 3 | chunk 0 | chunk 1 | chunk 2 |
 # | 3 | chunk 2 | chunk 3 | chunk 0 | chunk 1 |
 #
-# Each GPU passes on the chunk that it received in the round before. So in every round, each GPU
-# sends one chunk and receives another, over the two directions of its link. The adding rounds are a
-# reduce-scatter, and the copying rounds are an all-gather.
+# Each GPU adds its own numbers to the chunk that it receives, and sends that sum in the next round.
+# So in every round, each GPU sends one chunk and receives another, over the two directions of its
+# link. The adding rounds are a reduce-scatter, although here GPU 0 ends with the sum of chunk 1,
+# GPU 1 with that of chunk 2, and so on. The copying rounds are an all-gather.
 
 
 # %% tags=["result"]

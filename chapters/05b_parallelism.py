@@ -222,7 +222,9 @@ print(f"Their sum equals the whole product: {np.allclose(sum(partial_results), i
 # divided by rows.
 #
 # The next cell multiplies the input by two matrices in turn. Each GPU uses its columns of the first
-# matrix and its rows of the second, and the GPUs communicate only once, at the end.
+# matrix and its rows of the second, and the GPUs communicate only once, at the end. Between the
+# matrices, an MLP applies a simple function to each number. Ours replaces negative numbers with 0.
+# Each GPU can do that to its own columns, without the others.
 
 # %%
 first_matrix = random.normal(size=(64, 64))
@@ -232,13 +234,14 @@ row_slices = np.split(second_matrix, tensor_degree, axis=0)
 
 partial_results = []
 for gpu in range(tensor_degree):
-    own_columns = inputs @ column_slices[gpu]  # This is X_i. It never leaves the GPU.
+    own_columns = inputs @ column_slices[gpu]  # These never leave the GPU.
+    own_columns = np.maximum(own_columns, 0)
     partial_results.append(own_columns @ row_slices[gpu])
 output = sum(partial_results)  # the only all-reduce
 
-whole_product = inputs @ first_matrix @ second_matrix
+on_one_gpu = np.maximum(inputs @ first_matrix, 0) @ second_matrix
 print(f"Shape of one GPU's columns of the first product: {own_columns.shape}")
-print(f"The output equals the whole product: {np.allclose(output, whole_product)}")
+print(f"The output is the same as on one GPU: {np.allclose(output, on_one_gpu)}")
 
 # %% [markdown]
 # So two matrices need only one all-reduce, if we divide the first by columns and the second by
@@ -251,9 +254,9 @@ print(f"The output equals the whole product: {np.allclose(output, whole_product)
 # 2. The matrix that produces the half's output is divided by rows. One all-reduce adds up its
 #    partial results, and then every GPU has the whole input of the next half.
 #
-# The backward pass goes through a half in the opposite direction. Each GPU gets a partial result
-# for the gradient of the half's input, so one more all-reduce is needed. Two halves and two passes
-# make four all-reduces for each layer.
+# The backward pass goes through a half in the opposite direction. Every GPU used the half's input,
+# so each GPU computes only a part of that input's gradient, and one more all-reduce adds up the
+# parts. Two halves and two passes make four all-reduces for each layer.
 #
 # Each all-reduce adds up an array with one vector for every token of the microbatch. With a hidden
 # size of $d$ and $b$ bytes per number, the array has $M = B_\text{micro} \, d \, b$ bytes. For a
@@ -311,7 +314,7 @@ plot.stacks("One microbatch on eight GPUs, with three kinds of link", times_by_l
 
 # %%
 book_compute_time = 200 * ms
-book_all_reduces = 2 * BOOK_175B.layers  # one in each direction, for each layer
+book_all_reduces = 2 * BOOK_175B.layers  # for each layer, one in each of the two passes
 
 nvlink_time = book_all_reduces * sent_per_all_reduce / NVLINK.one_way
 pcie_time = book_all_reduces * sent_per_all_reduce / PCIE.one_way

@@ -471,8 +471,9 @@ print(f"Largest batch with paging: {paged_batch:,.0f} requests")
 # %% [markdown]
 # The same memory now holds about **368 requests**. A larger batch matters only when the replica is
 # busy, so we will play the first ten minutes of the trace faster, at 12 requests per second. The
-# *demand* is the number of output tokens per second that those requests ask for. To simulate
-# reservations, we give each request a single block of 16,384 tokens.
+# *demand* is the number of output tokens per second that those requests ask for. (Their outputs are
+# longer than the mean of the whole hour.) To simulate reservations, we give each request a single
+# block of 16,384 tokens.
 
 # %%
 busy_chat = chat_trace.between(0, 10 * minute).at_rate(12 / s)
@@ -491,10 +492,11 @@ Table("12 chat requests per second on one H100", header, rows)
 # the demand of **3,123**, so its queue keeps growing, and the p99 TTFT is **78.8 s**.
 #
 # With paging, the same GPU keeps up with the demand, and the p99 TTFT is **611 ms**. (Its
-# throughput is slightly below the demand only because it includes the seconds after the last
-# arrival.) This traffic needs a batch of at most **182 requests**, so the memory is no longer the
-# bottleneck. However, a step with a larger batch takes longer. The p99 TPOT rises to **58 ms**,
-# which is a little above our earlier target.
+# throughput is slightly below the demand. That is only because we measure it until the last request
+# has finished, which is some seconds after the arrivals have stopped.) This traffic needs a batch
+# of at most **182 requests**, so the memory is no longer the bottleneck. However, a step with a
+# larger batch takes longer. The p99 TPOT rises to **58 ms**, which is a little above our earlier
+# target.
 #
 # Paging has one risk. Nothing is reserved, so the growing requests may use up all the blocks. The
 # scheduler then **preempts** the newest request: it frees that request's blocks, and puts the
@@ -595,13 +597,14 @@ Table("Conversations on eight replicas", ["Design", "Hit rate", "Mean TTFT"], ro
 # That is still far below the highest possible hit rate, because many blocks are evicted before the
 # user replies. How long does a block stay in the cache?
 #
-# 1. A replica's KV cache holds $C_\text{kv}$ tokens, and the oldest blocks are evicted first. So a
-#    block is evicted once about $C_\text{kv}$ newer tokens have entered the cache.
+# 1. A replica's KV cache holds $C_\text{kv}$ tokens, of which the running requests need only a
+#    small part. So a block is evicted once about $C_\text{kv}$ new tokens have entered the cache
+#    since the block was last used.
 # 2. The service receives $\lambda$ requests per second, with $S_\text{in}$ tokens in each prompt.
 #    So each of its $n$ replicas receives $\lambda \, S_\text{in} / n$ prompt tokens per second.
 #    Most of those tokens are not hits, so they enter the cache.
 #
-# The time for which a block stays is the first of these numbers divided by the second:
+# So an unused block stays for the capacity, divided by the rate at which new tokens enter:
 #
 # $$T_\text{cached} \approx \frac{C_\text{kv}}{\lambda \, S_\text{in} / n}$$
 

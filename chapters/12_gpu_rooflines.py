@@ -253,6 +253,10 @@ guess("gpu-rooflines.tensor-batch")
 # $$T_\text{compute} = \frac{4 B_\text{group} \, d \, d_\text{ff}}{t \, R_\text{peak}} \qquad\qquad
 # T_\text{all-reduce} = \frac{4 B_\text{group} \, d}{\text{BW}_\text{NVLink}}$$
 #
+# The all-reduce time comes from our simple rule, $2M / \text{BW}$. That rule leaves out the factor
+# $(t - 1)/t$, so for two GPUs it gives twice the exact time. It is close for the larger degrees,
+# which are the ones that matter here.
+#
 # The table shows the ratio of these times for Llama 3 70B. For the degree of 16, we pretend that
 # NVLink connects 16 GPUs.
 
@@ -532,21 +536,21 @@ print(f"Fraction of the peak needed while busy, for 45% MFU: {show(needed_while_
 # of an H100, but a node of B200s can have the same eight InfiniBand ports as ours.
 #
 # NVIDIA's GB200 NVL72 is a different design. It is a rack in which NVLink connects 72 GPUs, each a
-# little faster than a B200. In a hierarchical all-reduce, the rack acts as one large node, so 72
-# ports share one copy of the gradients.
+# little faster than a B200. In a hierarchical all-reduce, the rack acts as one large node, so each
+# of its 72 ports carries only 1/72 of the gradients.
 #
 # We compare the three systems, with $t = 8$ and no pipeline, so that a replica has eight GPUs. To
 # find the critical batch, we need the slowest links that the gradients cross.
 #
-# - A node of eight H100s or B200s holds one replica. It has no other replica's gradients to add, so
-#   its gradients go straight to its eight ports.
+# - A node of eight H100s or B200s holds one replica. So there is nothing to add up inside the node,
+#   and its gradients go straight to its eight ports.
 # - The rack holds nine replicas, so its all-reduce has two levels. First, the nine replicas add up
-#   their gradients over NVLink. Each replica sends with its eight GPUs at 900 GB/s each, which is
-#   7,200 GB/s. Then the rack sends that one sum to the other racks. It uses its 72 ports at 50 GB/s
-#   each, which is only 3,600 GB/s.
+#   their gradients over NVLink. Each GPU of a replica sends its own eighth of them at 900 GB/s, so
+#   the replica sends at 7,200 GB/s. Then the rack sends that one sum to the other racks. It uses
+#   its 72 ports at 50 GB/s each, which is only 3,600 GB/s.
 #
 # So the ports are the bottleneck in all three systems. If $\text{BW}_\text{node}$ is the bandwidth
-# of all the ports of a node or a rack, the critical batch is:
+# of all the ports of a node or a rack, the critical batch in tokens per GPU is:
 #
 # $$B_\text{crit} = \frac{R_\text{peak}}{\text{BW}_\text{node}}$$
 
@@ -561,12 +565,13 @@ rows = []
 for name, (gpu_peak, ports_bandwidth) in systems.items():
     batch = f"{gpu_peak / ports_bandwidth:,.0f} tokens"
     rows.append((name, show(gpu_peak, "TFLOP/s"), show(ports_bandwidth, "GB/s"), batch))
-header = ["System", "Peak of a GPU", "Bandwidth of all the ports", "Critical batch"]
+header = ["System", "Peak of a GPU", "Bandwidth of all the ports", "Critical batch per GPU"]
 Table("The critical batch for data parallelism", header, rows)
 
 # %% [markdown]
 # On the same network, a B200 needs **5,625 tokens**. A faster GPU is harder to keep busy. The NVL72
-# needs only **694 tokens**, so a large NVLink domain can take the place of a pipeline.
+# needs only **694 tokens** per GPU. We used a pipeline to lower the critical batch, and a large
+# NVLink domain lowers it without one.
 #
 # ### Explore the three tests
 #

@@ -177,14 +177,15 @@ print(f"The tokens of the prompt: {prompt}")
 # ```text
 # states = the embeddings of the tokens
 # for layer in 0, 1, 2, ...:
-#     queries, keys, values = computed from the states, with this layer's weights
+#     queries, keys, values = computed from the states and the positions, by this layer
 #     result = attention(layer, queries, keys, values)        <- our function
 #     states = computed from the states and the result, by the rest of this layer
 # return states
 # ```
 #
 # The three arrays have rows only for the tokens that we gave to `model.run`. Our function must
-# return one row for each query, as `attend` does.
+# return one row for each query, as `attend` does. It is told the `layer` because each layer has its
+# own keys and values, which we will soon store.
 #
 # The simplest method is to give the whole text to `model.run` every time. Then the arrays are
 # already complete, and our `attention` only has to call `attend`.
@@ -221,8 +222,8 @@ print(tokenizer.decode(text))
 guess("lab-serve.rereading")
 
 # %% [markdown] tags=["result"]
-# The first pass processes one token, the second processes two, and so on. To generate $S$ tokens,
-# the model processes this many:
+# Suppose that the prompt is a single token. The first pass then processes one token, the second
+# processes two, and so on. To generate $S$ tokens, the model processes this many:
 #
 # $$1 + 2 + \dots + S = \frac{S \, (S + 1)}{2}$$
 

@@ -564,8 +564,8 @@ def three_pass_softmax(x, y, tile):
 
 
 # %% [markdown]
-# We count it for a batch of 256 requests. Each request has one row, with an FP32 score for each of
-# the 128,256 tokens in Llama's vocabulary. The grid has one block for each row.
+# We count this kernel's traffic for a batch of 256 requests. Each request has one row, with an FP32
+# score for each of the 128,256 tokens in Llama's vocabulary. The grid has one block for each row.
 
 # %% tags=["ungraded"]
 requests = 256
@@ -792,16 +792,21 @@ if workbook.ready("tiled_matmul", "online_softmax"):
 # The weights in $P$ have not been divided by the total, which is not known yet. So after the last
 # tile, the block stores $O = A / \ell$. No score ever goes to HBM.
 #
-# Here is the smallest example. There is one query, and there are two tiles with one key each. Each
-# value is a single number. The table shows the five steps for each tile.
+# Here is a small example with one query. There are three tiles with one key each, and each value is
+# a single number. Read each column from top to bottom.
 #
-# | Tile | Value | 1. $x$ | 2. $m$ | 3. $c$ | 3. $P$ | 4. $\ell$ | 5. $A$ |
-# |:--|--:|--:|--:|--:|--:|--:|--:|
-# | First | 10 | 1 | 1 | $e^{-\infty} = 0$ | $e^0 = 1$ | 1 | 10 |
-# | Second | 20 | 3 | 3 | $e^{1 - 3} = 0.135$ | $e^0 = 1$ | 0.135 × 1 + 1 | 0.135 × 10 + 20 |
+# | | Tile 1 | Tile 2 | Tile 3 |
+# |:--|:--|:--|:--|
+# | Value, $V_\text{tile}$ | 10 | 20 | 30 |
+# | Step 1: $x$ | 1 | 3 | 2 |
+# | Step 2: $m_\text{new}$ | 1 | 3 | 3 |
+# | Step 3: $c$ | $e^{-\infty} = 0$ | $e^{1 - 3} = 0.135$ | $e^{3 - 3} = 1$ |
+# | Step 3: $P$ | $e^{1 - 1} = 1$ | $e^{3 - 3} = 1$ | $e^{2 - 3} = 0.368$ |
+# | Step 4: $\ell_\text{new}$ | 1 | 0.135 × 1 + 1 = 1.135 | 1 × 1.135 + 0.368 = 1.503 |
+# | Step 5: $A_\text{new}$ | 10 | 0.135 × 10 + 1 × 20 = 21.35 | 1 × 21.35 + 0.368 × 30 = 32.39 |
 #
-# The output is $A / \ell = 21.35 / 1.135 = 18.8$. An ordinary softmax of the scores 1 and 3 gives
-# the weights 0.12 and 0.88, and $0.12 \times 10 + 0.88 \times 20$ is also 18.8.
+# The output is $A / \ell = 32.39 / 1.503 = 21.55$. An ordinary softmax of the three scores gives
+# the weights 0.090, 0.665 and 0.245, and the weighted sum of the values is also 21.55.
 #
 # The causal mask also lets us skip some tiles. If all the keys of a tile come after the block's
 # last query, all their weights are 0, and the block does not need to load that tile. So the first

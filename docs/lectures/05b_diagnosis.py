@@ -394,8 +394,8 @@ lost_time = gpus * slow_steps * extra_time
 facts({"Lost time": f"{lost_time / hour:,.0f} GPU-hours"})
 
 # %% [markdown]
-# *Speaker, 3 min:* The loss keeps growing until someone acts, so this number tells us how urgent
-# the fix is.
+# *Speaker, 3 min:* The lost time keeps growing until someone acts, so this number tells us how
+# urgent the fix is.
 
 # %% [markdown]
 # ## Case 2: read the log first
