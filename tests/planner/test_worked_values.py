@@ -354,11 +354,11 @@ def test_a_server_s_step():
     assert sum(mixed.values()) == approx(4 * 0.5 + exposed(1.25e-3, 0.3 * 4 * 0.5))
 
 
-def test_a_cached_prefix_and_draft_tokens():
-    work = ForwardBatch(10, 500, 200, prompt=300, cached_prefix=200, tokens_per_decode=4)
-    assert (work.tokens, work.prompts, work.requests, work.head_tokens) == (240, 2, 12, 42)
+def test_a_pass_with_a_cached_prefix():
+    work = ForwardBatch(10, 500, 200, prompt=300, cached_prefix=200)
+    assert (work.tokens, work.prompts, work.requests) == (210, 2, 12)
     pairs = (300 * 301 - 200 * 201) / 2
-    decode = 10 * 4 * (4 * 500 * 4000) / (1e12 * 0.25 * 0.1)
+    decode = 10 * (4 * 500 * 4000) / (1e12 * 0.25 * 0.1)
     prefill = 2 * 4 * pairs * 4000 / (1e12 * 0.25 * 0.2)
     assert forward_pass.attention_time(server(), 1, work, 1e20, S) == approx(decode + prefill)
 

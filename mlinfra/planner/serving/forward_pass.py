@@ -47,17 +47,11 @@ class ForwardBatch(NamedTuple):
     prefill_tokens: Amount = 0.0
     prompt: float = 1  # the length of the prompts that the prefill tokens belong to
     cached_prefix: float = 0  # the tokens at the start of each such prompt that need no prefill
-    tokens_per_decode: float = 1  # With speculative decoding, a pass also checks the draft tokens.
-
-    @property
-    def decode_tokens(self) -> Amount:
-        """The number of tokens that the requests in decode put through the layers."""
-        return self.decode_requests * self.tokens_per_decode
 
     @property
     def tokens(self) -> Amount:
         """The number of tokens that go through the layers."""
-        return self.decode_tokens + self.prefill_tokens
+        return self.decode_requests + self.prefill_tokens
 
     @property
     def prompts(self) -> Amount:
@@ -66,13 +60,11 @@ class ForwardBatch(NamedTuple):
 
     @property
     def requests(self) -> Amount:
-        """The number of requests that the host returns tokens to."""
-        return self.decode_requests + self.prompts
+        """The number of requests that get a token from the output head, and then from the host.
 
-    @property
-    def head_tokens(self) -> Amount:
-        """The number of tokens that go through the output head. Of a prompt, only the last does."""
-        return self.decode_tokens + self.prompts
+        Of a prompt, only the last token goes through the output head.
+        """
+        return self.decode_requests + self.prompts
 
     def per_attention_copy(self, copies: int) -> "ForwardBatch":
         """Return the work of the busiest copy of attention. A single request cannot be split."""
@@ -233,7 +225,7 @@ def dense_matmul_time(server: Server, batch: ForwardBatch, constants: ServingCon
     model = server.model
     head_flops = 2 * model.head_weights  # a multiplication and an addition for each weight
     layer_flops = model.matmul_flops() - model.routed_flops - head_flops
-    flops = batch.tokens * layer_flops + batch.head_tokens * head_flops
+    flops = batch.tokens * layer_flops + batch.requests * head_flops
     if server.quantizes_only_experts:
         rate = matmul_rate(server.chip, server.chip.half)
         return arithmetic_time(flops, rate, constants.matmul_efficiency)
@@ -265,12 +257,12 @@ def attention_time(
     if server.cache.bits == 8 and server.arithmetic.bits <= 8:
         rate *= NARROW_ATTENTION_SPEEDUP
 
-    # Decode reads a request's whole KV cache, once for all its tokens in the pass. That is usually
-    # the bottleneck, but a latent KV cache is so small that the arithmetic on it can take longer.
+    # Decode reads a request's whole KV cache. That is usually the bottleneck, but a latent KV cache
+    # is so small that the arithmetic on it can take longer.
     kv_cache = model.kv_bytes_read(batch.context, server.cache, tp)
     reads = kernels.cache_reads(model.heads / model.kv_heads, constants.kv_reread_exponent)
     decode_efficiency = constants.matmul_efficiency * constants.decode_attention_efficiency
-    decode_flops = batch.tokens_per_decode * model.decode_attention_flops(batch.context)
+    decode_flops = model.decode_attention_flops(batch.context)
     per_decode = larger(
         memory_time(kv_cache, reads, bandwidth),
         arithmetic_time(decode_flops, rate, decode_efficiency),

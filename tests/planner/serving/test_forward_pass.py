@@ -1,8 +1,7 @@
-"""The time of one forward pass, with a cached prefix and with draft tokens."""
+"""The time of one forward pass, with a cached prefix."""
 
 import pytest
 
-from mlinfra.planner.components import total
 from mlinfra.planner.serving.constants import SERVING
 from mlinfra.planner.serving.forward_pass import ForwardBatch, gpu_time
 from mlinfra.planner.serving.server import ReplicaLayout, Server
@@ -29,12 +28,3 @@ def test_the_attention_of_a_prompts_chunks_adds_up_to_that_of_the_whole_prompt()
 def test_one_token_after_a_cached_prefix_still_reads_the_prefix():
     kv_cache = 100_000 * 131_072
     assert seconds(chunk(100_000, 100_001))["attention"] >= kv_cache / SERVER.chip.bandwidth
-
-
-def test_draft_tokens_share_one_read_of_the_kv_cache():
-    plain = seconds(ForwardBatch(4, 4096))
-    with_drafts = seconds(ForwardBatch(4, 4096, tokens_per_decode=4))
-    separate = seconds(ForwardBatch(16, 4096))
-    assert with_drafts["attention"] == pytest.approx(plain["attention"])
-    assert with_drafts["matmuls"] == pytest.approx(separate["matmuls"])
-    assert total(plain) < total(with_drafts) < total(separate)
