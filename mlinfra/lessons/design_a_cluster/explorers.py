@@ -13,8 +13,9 @@ from mlinfra.lessons.selection.rents import ASSUMED
 from mlinfra.napkin import cost
 from mlinfra.planner import ServingInputs, UnreachableError
 from mlinfra.planner.hardware import node_of
+from mlinfra.planner.serving.layouts import MAX_REPLICA_GPUS
 from mlinfra.planner.serving.service import ServingPlan
-from mlinfra.planner.serving.sizing import MAX_REPLICA_GPUS, ServiceSizer
+from mlinfra.planner.serving.sizing import ServiceSizer
 from mlinfra.units import MW, Gb, kW, ms, show, year
 from mlinfra.viz.controls import choice, steps, toggle
 from mlinfra.viz.explorer import Explorer, View

@@ -11,6 +11,7 @@ replica        the estimate for one replica at one batch size
 latency        TTFT and TPOT when requests arrive at random and queue
 bounds         the physical bounds of TTFT, TPOT and throughput
 refusals       what does not fit, and what would make it fit
+layouts        the layouts of a replica that would start and can hold a request
 launch         the line that starts vLLM or llama.cpp
 local          the plan for one user on their own machine
 sizing         the fewest GPUs that meet a demand within its targets

@@ -52,8 +52,6 @@ def as_gguf(model: Model, weights: str | Format | None) -> Model:
         return model
     if isinstance(weights, str):
         return model.stored_as(weights)
-    if weights is None and model.storage.unread:
-        raise InputError(f"{model.storage.unread} Give `weights`, to say which format to assume.")
     wanted = weights or model.storage.weights
     if wanted.bits >= FP16.bits:
         return model.stored_as(wanted)

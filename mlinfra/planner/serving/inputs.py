@@ -14,7 +14,7 @@ from mlinfra.formats import Format
 from mlinfra.planner import kinds
 from mlinfra.planner.inputs import FACILITY, JOB, PYTHON_ONLY, Inputs, option
 from mlinfra.planner.kinds import InputKind
-from mlinfra.planner.serving.checkpoints import is_gguf, read_format
+from mlinfra.planner.serving.checkpoints import is_gguf, read_format, usual_local_weights
 from mlinfra.planner.serving.constants import SERVING, ServingConstants
 from mlinfra.planner.serving.engines import Engine
 from mlinfra.planner.serving.server import Server
@@ -233,7 +233,7 @@ class ServingInputs(Inputs):
             raise InputError("`unified_memory` belongs to one chip. Give `accelerator` too.")
         if self.accelerator is not None and self.by is not None:
             raise InputError("`by` ranks the catalog. Leave out either `accelerator` or `by`.")
-        if self.is_for_one_user:
+        if self.is_for_one_user and self._has_a_local_engine():
             if self.targets:
                 raise InputError(
                     "A latency target is for a service. Give `prompt` and `output`, with "
@@ -259,18 +259,22 @@ class ServingInputs(Inputs):
         if self.by is not None:
             raise InputError("`by` ranks the catalog, which cannot be done for a `trace`.")
 
-    @property
-    def _describes_a_service(self) -> bool:
-        asks_for_capacity = None not in (self.gpus, self.model, self.prompt, self.output)
-        return asks_for_capacity or self.requests_per_second is not None or self.trace is not None
+    def _has_a_local_engine(self) -> bool:
+        model = None if self.model is None else catalog.model(self.model)
+        return self._engine(catalog.accelerator(self.accelerator), model).is_local
 
     @property
     def is_for_one_user(self) -> bool:
         """Whether the question is what one user can run, and not what a service needs."""
-        if self._describes_a_service:
-            return False
-        model = None if self.model is None else catalog.model(self.model)
-        return self._engine(catalog.accelerator(self.accelerator), model).is_local
+        asks_for_capacity = None not in (self.gpus, self.model, self.prompt, self.output)
+        return not asks_for_capacity and self.requests_per_second is None and self.trace is None
+
+    @property
+    def replica_gpus(self) -> int | None:
+        """The GPUs in a replica, unless they are searched for. One user has just one replica."""
+        if self.is_for_one_user:
+            return self.tp or self.gpus or 1
+        return self.tp
 
     @property
     def lengths(self) -> tuple[int, int]:
@@ -297,7 +301,7 @@ class ServingInputs(Inputs):
 
     def _engine(self, chip: Accelerator, model: Model | None) -> Engine:
         has_gguf = isinstance(self.weights, str) or (model is not None and is_gguf(model))
-        is_own_machine = (chip.personal or model is None) and not self._describes_a_service
+        is_own_machine = (chip.personal or model is None) and self.is_for_one_user
         usual = "llama.cpp" if has_gguf or is_own_machine or chip.vendor == "Apple" else "vLLM"
         return Engine.named(self.engine or usual, self.engine_version, self.cuda_graphs)
 
@@ -305,9 +309,11 @@ class ServingInputs(Inputs):
         """Return the model, the hardware and the engine that these inputs describe."""
         hardware = self.hardware()
         model = model or catalog.model(self.model)
-        settings = {name: getattr(self, name) for name in _SERVER_SETTINGS} | changes
+        settings = {name: getattr(self, name) for name in _SERVER_SETTINGS}
+        if self.is_for_one_user and not self.weights:
+            settings["weights"] = usual_local_weights(model)
         engine = self._engine(catalog.accelerator(hardware), model)
-        return Server(model, hardware, engine=engine, **settings)
+        return Server(model, hardware, engine=engine, **settings | changes)
 
     @property
     def targets(self) -> dict[str, float]:

@@ -22,11 +22,10 @@ import numpy as np
 from mlinfra.amounts import Amount, larger, round_up, smaller
 from mlinfra.napkin.serving import interrupted_time, queue_wait
 from mlinfra.planner.components import total
-from mlinfra.planner.serving.batching import continuous_batching, mean_context, shares_passes
-from mlinfra.planner.serving.constants import ServingConstants
+from mlinfra.planner.serving.batching import mean_context, shares_passes
 from mlinfra.planner.serving.forward_pass import ForwardBatch, continuous_pass_time
 from mlinfra.planner.serving.inputs import TARGET_NAMES
-from mlinfra.planner.serving.server import ReplicaLayout, Server
+from mlinfra.planner.serving.replica import Replica
 
 MAX_QUEUE_UTILIZATION = 0.95  # As ρ approaches 1, the wait grows without limit.
 BISECTIONS = 20  # which find a request rate to one part in a million
@@ -38,42 +37,33 @@ class LatencyModel:
     A `rate` is the number of requests that arrive at the replica in a second.
     """
 
-    def __init__(
-        self,
-        server: Server,
-        layout: ReplicaLayout,
-        largest_batch_per_copy: int,
-        prompt: int,
-        output: int,
-        constants: ServingConstants,
-        cached: int = 0,
-    ) -> None:
-        new_tokens = prompt - cached  # which need prefill
-        self.queues = layout.attention_dp  # Each copy of attention has its own.
-        self.chunks_per_prompt = round_up(new_tokens / server.chunk)
-        self.output = output
-        self.batches = np.arange(1.0, largest_batch_per_copy + 1) * self.queues
+    def __init__(self, full: Replica) -> None:
+        """Estimate every batch size up to that of a `full` replica."""
+        chunk = full.server.chunk
+        new_tokens = full.prompt - full.cached  # which need prefill
+        self.queues = full.layout.attention_dp  # Each copy of attention has its own.
+        self.places = full.batch // self.queues  # in the batch of one copy of attention
+        self.chunks_per_prompt = round_up(new_tokens / chunk)
+        self.output = full.output
+        self.batches = np.arange(1.0, self.places + 1) * self.queues
 
-        schedule = continuous_batching(
-            server, layout, self.batches, prompt, output, constants, cached
-        )
+        schedule = full.schedule_of(self.batches)
         self.decode_pass = np.asarray(total(schedule.decode))
         self.prefill_pass = np.asarray(total(schedule.prefill))
         self.passes_per_prompt = self.chunks_per_prompt
-        if shares_passes(new_tokens, server.chunk):
+        if shares_passes(new_tokens, chunk):
             self.passes_per_prompt = schedule.prefill_passes * self.queues / self.batches
         self.full_batch_rate = self.batches / total(schedule.components)
 
-        self.places = largest_batch_per_copy  # in the batch of one copy of attention
-
         # Prompts queue for a pass's budget of prefill tokens. A prompt that needs a tenth of the
         # budget holds up the queue for a tenth of a pass in which the whole budget is used.
-        budget_per_prompt = new_tokens / server.chunk
+        budget_per_prompt = new_tokens / chunk
+        context = mean_context(full.prompt, full.output)
         full_budget = ForwardBatch(
-            self.batches, mean_context(prompt, output), self.queues * server.chunk, prompt, cached
+            self.batches, context, self.queues * chunk, full.prompt, full.cached
         )
-        full_pass = total(continuous_pass_time(server, layout, full_budget, constants))
-        self.service_time = np.asarray(budget_per_prompt * full_pass)
+        full_pass = continuous_pass_time(full.server, full.layout, full_budget, full.constants)
+        self.service_time = np.asarray(budget_per_prompt * total(full_pass))
 
         # On average, a request arrives halfway through a pass. If prompts are short, that pass may
         # carry some of them without there being a queue.

@@ -26,14 +26,12 @@ ALL_LAYERS = 999  # Every version of llama.cpp takes a large number to mean all 
 
 
 def launch_line(
-    server: Server, layout: ReplicaLayout, typed_model: Any, context: int, batch: int | None = None
+    server: Server, layout: ReplicaLayout, typed_model: Any, context: int, max_batch: int
 ) -> Launch | None:
     """Return the line for a replica whose requests have up to `context` tokens.
 
-    It takes a `batch` of them on each copy of attention, or else as many as can all be that long.
+    It takes up to `max_batch` of them on each copy of attention.
     """
-    largest_batch = batch or server.largest_batch(layout, context) // layout.attention_dp
-    max_batch = min(server.max_batch, largest_batch, server.chunk)
     if server.engine.is_local:
         return llama_server_line(server, typed_model, context, max_batch)
     if server.engine.is_current_vllm:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from mlinfra import catalog
@@ -15,12 +16,10 @@ from mlinfra.planner.report import (
     assumptions_table,
 )
 from mlinfra.planner.serving import bounds
-from mlinfra.planner.serving.checkpoints import usual_local_weights
 from mlinfra.planner.serving.inputs import ServingInputs
 from mlinfra.planner.serving.launch import llama_server_line
-from mlinfra.planner.serving.refusals import WouldNotStartError, check_startable, does_not_fit
-from mlinfra.planner.serving.replica import Replica, replica
-from mlinfra.planner.serving.rules import layout_faults
+from mlinfra.planner.serving.layouts import layouts_that_fit, startable_layouts
+from mlinfra.planner.serving.replica import Replica
 from mlinfra.planner.serving.server import ReplicaLayout, Server
 from mlinfra.tables import Table
 from mlinfra.units import show
@@ -34,14 +33,9 @@ _WITHOUT_WEIGHTS = ("gpt-3-175b", "book-70b", "book-175b")  # presets that nobod
 
 def plan_for_one_user(inputs: ServingInputs) -> "LocalPlan":
     """Find whether a model fits, its longest context, and its speeds for one user."""
-    model = catalog.model(inputs.model)
-    server = inputs.server(model, weights=inputs.weights or usual_local_weights(model))
-    layout = _layout(server, inputs)
-    context = sum(inputs.lengths)
-    check_startable(server, context)
-    if not server.fits(layout, context):
-        raise does_not_fit(server, [layout], context)
-    return LocalPlan.of(inputs, server, layout)
+    server = inputs.server()
+    (layout,) = layouts_that_fit(inputs, server, sum(inputs.lengths))
+    return LocalPlan(inputs, server, layout)
 
 
 def list_presets(inputs: ServingInputs) -> "PresetsThatFit":
@@ -53,21 +47,14 @@ def list_presets(inputs: ServingInputs) -> "PresetsThatFit":
     for name, model in catalog.MODELS.items():
         if name in _WITHOUT_WEIGHTS or 0 < model.max_context < context:
             continue
-        server = local.server(model, weights=inputs.weights or usual_local_weights(model))
-        layout = _layout(server, inputs)
+        server = local.server(model)
+        (layout,) = startable_layouts(local, server)
         if server.fits(layout, context):
-            plans.append(LocalPlan.of(replace(local, model=name), server, layout))
+            plans.append(LocalPlan(replace(local, model=name), server, layout))
         else:
             too_large.append((server.size, name))
     plans.sort(key=lambda plan: -plan.server.model.parameters)
     return PresetsThatFit(inputs, plans, [name for _, name in sorted(too_large)])
-
-
-def _layout(server: Server, inputs: ServingInputs) -> ReplicaLayout:
-    layout = ReplicaLayout(inputs.tp or inputs.gpus or 1, inputs.ep or 1, inputs.attention_dp or 1)
-    for fault in layout_faults(server, layout):
-        raise WouldNotStartError(server, fault)
-    return layout
 
 
 def _machine(chip: str, gpus: int) -> str:
@@ -79,22 +66,19 @@ class LocalPlan(TableReport):
     """One model that answers one request at a time. Speeds are in tokens/s."""
 
     inputs: ServingInputs
-    replica: Replica
-    longest_context: int
+    server: Server
+    layout: ReplicaLayout
 
-    @classmethod
-    def of(cls, inputs: ServingInputs, server: Server, layout: ReplicaLayout) -> "LocalPlan":
-        """Make the plan for a model that is known to fit."""
-        prompt, output = inputs.lengths
-        one = replica(
-            server, tp=layout.gpus, prompt=prompt, output=output, constants=inputs.constants
-        )
-        return cls(inputs, one, server.longest_context(layout))
+    @cached_property
+    def replica(self) -> Replica:
+        """The estimate for one request."""
+        prompt, output = self.inputs.lengths
+        return Replica(self.server, self.layout, 1, prompt, output, "static", self.inputs.constants)
 
-    @property
-    def server(self) -> Server:
-        """The model, its formats and its engine."""
-        return self.replica.server
+    @cached_property
+    def longest_context(self) -> int:
+        """The tokens of the longest request that fits."""
+        return self.server.longest_context(self.layout)
 
     @property
     def prefill_tokens_per_s(self) -> float:
@@ -109,11 +93,7 @@ class LocalPlan(TableReport):
     @property
     def decode_tokens_per_s_at_longest_context(self) -> float:
         """How fast the answer is written once the context is full."""
-        constants = self.inputs.constants
-        prompt = self.longest_context - 1
-        full = replica(
-            self.server, tp=self.replica.tp, prompt=prompt, output=1, constants=constants
-        )
+        full = replace(self.replica, prompt=self.longest_context - 1, output=1)
         return 1 / full.per_token
 
     @property
@@ -126,7 +106,7 @@ class LocalPlan(TableReport):
     @property
     def memory(self) -> Breakdown:
         """The bytes on each GPU with that context."""
-        memory = self.server.memory(self.replica.layout, self.context)
+        memory = self.server.memory(self.layout, self.context)
         capacity = show(self.server.usable * self.server.chip.capacity, "B")
         title = f"Memory with a context of {self.context:,} tokens, of the GPU's {capacity}"
         return replace(memory, title=title)
@@ -277,7 +257,7 @@ class PresetsThatFit(TableReport):
         chip = catalog.accelerator(self.inputs.hardware())
         if chip.vendor == "Apple" and self.inputs.unified_memory is None:
             notes.append("For a Mac with another amount of memory, give --unified-memory.")
-        machine = _machine(chip.name, self.inputs.tp or self.inputs.gpus or 1)
+        machine = _machine(chip.name, self.inputs.replica_gpus or 1)
         title = f"Presets that fit on {machine}, with llama.cpp"
         return [Table(title, header, rows, notes)]
 

@@ -9,6 +9,7 @@ from mlinfra.catalog import Accelerator
 from mlinfra.errors import InputError
 from mlinfra.formats import FP8, INT4
 from mlinfra.planner.plans import Changes, UnreachableError
+from mlinfra.planner.serving.inputs import ServingInputs
 from mlinfra.planner.serving.rules import chip_faults, layout_faults
 from mlinfra.planner.serving.server import ReplicaLayout, Server
 from mlinfra.units import GiB, MiB, show
@@ -62,7 +63,17 @@ def check_startable(server: Server, context: int) -> None:
         )
 
 
-def does_not_fit(server: Server, layouts: Sequence[ReplicaLayout], context: int) -> DoesNotFitError:
+def too_few_gpus(server: Server, needed: int, given: int) -> UnreachableError:
+    """Explain that the smallest replica that would do has more GPUs than are given."""
+    return UnreachableError(
+        f"{server.model.name} needs at least {needed:,} × {server.chip.name} for this layout and "
+        f"these targets, and you have {given:,}."
+    )
+
+
+def does_not_fit(
+    inputs: ServingInputs, server: Server, layouts: Sequence[ReplicaLayout], context: int
+) -> DoesNotFitError:
     """Explain why none of some layouts can hold one request, from the one that comes closest."""
     layout = min(layouts, key=lambda each: float(server.memory(each, context).total))
     memory = server.memory(layout, context)
@@ -72,7 +83,7 @@ def does_not_fit(server: Server, layouts: Sequence[ReplicaLayout], context: int)
         f"on {layout.gpus} × {server.chip.name}. They need {show(memory.total, 'B')} on each GPU, "
         f"and {server.engine.name} can use {capacity}."
     )
-    remedies = list(_remedies(server, layout, context))
+    remedies = list(_remedies(inputs, server, layout, context))
     error = DoesNotFitError(message, memory, server.chip, remedies)
     error.add_note(repr(memory))
     lines = []
@@ -89,10 +100,12 @@ def does_not_fit(server: Server, layouts: Sequence[ReplicaLayout], context: int)
     return error
 
 
-def _remedies(server: Server, layout: ReplicaLayout, context: int) -> Iterator[Remedy]:
+def _remedies(
+    inputs: ServingInputs, server: Server, layout: ReplicaLayout, context: int
+) -> Iterator[Remedy]:
     is_local = server.engine.is_local
     for weights in LOCAL_WEIGHTS if is_local else SERVER_WEIGHTS:
-        narrower = server.with_formats(weights=weights, arithmetic=None)
+        narrower = inputs.server(server.given_model, weights=weights, arithmetic=None)
         is_narrower = narrower.weights.bytes < server.weights.bytes
         if is_narrower and _starts(narrower, layout, context):
             text = f"`weights` {weights} ({show(narrower.size, 'B')}), which is less accurate"
@@ -100,7 +113,8 @@ def _remedies(server: Server, layout: ReplicaLayout, context: int) -> Iterator[R
             break
 
     cache = "Q8_0" if is_local else FP8
-    if server.cache.bits > 8 and _starts(server.with_formats(cache=cache), layout, context):
+    narrower = inputs.server(server.given_model, cache=cache)
+    if server.cache.bits > 8 and _starts(narrower, layout, context):
         yield Remedy(f"`cache` {cache}, which stores the KV cache in 8 bits", {"cache": str(cache)})
 
     longest = server.longest_context(layout)

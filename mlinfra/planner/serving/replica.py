@@ -2,8 +2,9 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
-from mlinfra.amounts import not_negative
+from mlinfra.amounts import Amount, not_negative
 from mlinfra.breakdown import Breakdown
 from mlinfra.errors import InputError
 from mlinfra.planner import kinds
@@ -29,13 +30,11 @@ def replica(
     ep: int = 1,
     attention_dp: int = 1,
     batching: str = "static",
-    cached: int = 0,
 ) -> "Replica":
     """Estimate the times and the memory of a batch of equal requests on `tp` GPUs.
 
     `ep` and `attention_dp` are the degrees of expert parallelism and of data-parallel attention.
-    `batching` is "static" or "continuous". `fits` says whether the batch has enough memory. The
-    first `cached` tokens of each prompt are in the prefix cache.
+    `batching` is "static" or "continuous". `fits` says whether the batch has enough memory.
 
     >>> replica(Server("llama-3-8b", "h100"), prompt="1k", output=256).decode.largest
     'weights'
@@ -45,20 +44,13 @@ def replica(
     output_tokens = kinds.TOKEN_LENGTH.read("output", output)
     prompt_tokens = kinds.TOKEN_LENGTH.read("prompt", prompt) if isinstance(prompt, str) else prompt
     not_negative(prompt=prompt_tokens)
-    if not 0 <= cached < max(1, prompt_tokens):
-        raise InputError("`cached` must be zero or more, and less than the `prompt`.")
     batching = kinds.one_of(*BATCHING).read("batching", batching)
 
     model = server.model
     splits_a_head = model.heads % layout.tp and not server.engine.is_local
     if splits_a_head or layout.ep > (model.experts or 1):
         raise InputError(f"{next(layout_faults(server, layout))} of {model.name}.")
-    schedule = BATCHING[batching](
-        server, layout, batch, prompt_tokens, output_tokens, constants, cached
-    )
-    return Replica(
-        server, layout, batch, prompt_tokens, output_tokens, batching, schedule, constants, cached
-    )
+    return Replica(server, layout, batch, prompt_tokens, output_tokens, batching, constants)
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,7 +63,6 @@ class Replica(TableReport):
     prompt: float
     output: int
     batching: str
-    schedule: BatchSchedule
     constants: ServingConstants
     cached: int = 0  # the tokens of each prompt that need no prefill
 
@@ -79,6 +70,18 @@ class Replica(TableReport):
     def tp(self) -> int:
         """The number of GPUs in the replica."""
         return self.layout.gpus
+
+    def schedule_of(self, batch: Amount) -> BatchSchedule:
+        """Return the passes that answer a batch of any size, which may be an array."""
+        batching = BATCHING[self.batching]
+        return batching(
+            self.server, self.layout, batch, self.prompt, self.output, self.constants, self.cached
+        )
+
+    @cached_property
+    def schedule(self) -> BatchSchedule:
+        """The passes that answer this batch."""
+        return self.schedule_of(self.batch)
 
     @property
     def prefill(self) -> Breakdown:

@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from mlinfra import catalog
 from mlinfra.amounts import positive
@@ -99,13 +98,10 @@ class Server:
         self.max_batch: int = kinds.COUNT.read("max_batch", max_batch or limits.requests)
         self.usable = usable or (1.0 if self.engine.is_local else USABLE_MEMORY)
 
-        self._given_formats: dict[str, Any] = {
-            "weights": weights,
-            "cache": cache,
-            "arithmetic": arithmetic,
-        }
         weights = checkpoints.read_format(weights) if weights else None
         cache = checkpoints.read_format(cache) if cache else None
+        if (unread := self.given_model.storage.unread) and not weights:
+            raise InputError(f"{unread} Give `weights`, to say which format to assume.")
         if self.engine.is_local:
             self._load_as_gguf(weights, cache)
         else:
@@ -113,18 +109,6 @@ class Server:
         self.weight_bytes = self._count_weight_bytes(weights_size)
         self.arithmetic = number_format(arithmetic or self._default_arithmetic())
         self.chip.peak(self.arithmetic)  # This refuses a format that the chip lacks.
-
-    def with_formats(self, **formats: Any) -> "Server":
-        """Return a copy with another format of the `weights`, `cache` or `arithmetic`."""
-        return Server(
-            self.given_model,
-            self.node,
-            engine=self.engine,
-            chunk=self.chunk,
-            max_batch=self.max_batch,
-            usable=self.usable,
-            **self._given_formats | formats,
-        )
 
     def _load_as_gguf(self, weights: str | Format | None, cache: str | Format | None) -> None:
         self.model = checkpoints.as_gguf(self.given_model, weights)
@@ -148,10 +132,6 @@ class Server:
     def _uses_checkpoint_format(self, requested: Format | None) -> bool:
         """Decide whether the checkpoint is quantized, and is served as it is."""
         storage = self.model.storage
-        if storage.unread:
-            if not requested:
-                raise InputError(f"{storage.unread} Give `weights`, to say which format to assume.")
-            return False
         is_quantized = storage.is_quantized and not checkpoints.is_gguf(self.model)
         return is_quantized and requested in (None, storage.weights, storage.weights.element)
 
@@ -286,6 +266,14 @@ class Server:
             return reserved + requests * per_request > self.kv_capacity(layout, requests)
 
         return layout.attention_dp * bisect_right(range(1, most + 1), False, key=overflows)
+
+    def batch_limit(self, layout: ReplicaLayout, context: float) -> int:
+        """Count the requests that memory and the engine allow on one copy of attention.
+
+        Each request needs a token of the step, so the chunk is a limit too.
+        """
+        in_memory = self.largest_batch(layout, context) // layout.attention_dp
+        return min(in_memory, self.max_batch, self.chunk)
 
     def longest_context(self, layout: ReplicaLayout, max_batch: int = 1, spare: float = 0) -> int:
         """Count the tokens of the longest request that fits, with so many bytes to `spare`."""

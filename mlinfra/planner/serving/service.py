@@ -10,15 +10,15 @@ from mlinfra.errors import InputError
 from mlinfra.napkin import cost
 from mlinfra.planner.components import total
 from mlinfra.planner.facility import Facility
-from mlinfra.planner.plans import Plan, UnreachableError
+from mlinfra.planner.plans import Plan
 from mlinfra.planner.report import Facts, Figure, Launch, answer_table, summary_table, with_range
 from mlinfra.planner.serving import bounds
 from mlinfra.planner.serving.inputs import TARGET_NAMES, ServingInputs
 from mlinfra.planner.serving.launch import launch_line
 from mlinfra.planner.serving.local import LocalPlan
-from mlinfra.planner.serving.refusals import does_not_fit
+from mlinfra.planner.serving.refusals import too_few_gpus
 from mlinfra.planner.serving.replay import Replay
-from mlinfra.planner.serving.replica import Replica, replica
+from mlinfra.planner.serving.replica import Replica
 from mlinfra.planner.serving.sizing import Deployment, ServiceSizer
 from mlinfra.planner.serving.tail import SimulatedTail, replay_of_plan, tail_table
 from mlinfra.tables import Table
@@ -47,22 +47,14 @@ def plan_capacity(inputs: ServingInputs) -> "CapacityPlan":
     if inputs.gpus is None or inputs.is_for_one_user:
         raise InputError("Give the `gpus` that you have, and a request's `prompt` and `output`.")
     sizer = ServiceSizer(inputs)
-    at_hand = [layout for layout in sizer.layouts if layout.gpus <= inputs.gpus]
-    if at_hand and not any(sizer.server.fits(layout, sizer.context) for layout in at_hand):
-        raise does_not_fit(sizer.server, at_hand, sizer.context)
-
     demand = TRICKLE
     deployment = sizer.deploy(demand)
     if deployment.gpus > inputs.gpus:
-        raise UnreachableError(
-            f"{sizer.server.model.name} needs at least {deployment.gpus:,} × "
-            f"{sizer.server.chip.name} for this layout and these targets, "
-            f"and you have {inputs.gpus:,}."
-        )
+        raise too_few_gpus(sizer.server, deployment.gpus, inputs.gpus)
 
     # Fill the GPUs with replicas like the last one. Then see whether another layout can do more.
     while deployment.gpus <= inputs.gpus:
-        replicas = inputs.gpus // deployment.layout.gpus
+        replicas = inputs.gpus // deployment.replica.tp
         most_demand = demand * replicas / deployment.load
         demand = PROBE * most_demand
         deployment = sizer.deploy(demand)
@@ -91,7 +83,6 @@ class ServingPlan(Plan):
     site: Facility
     requests_per_second: float
     deployment: Deployment
-    replica: Replica
     sizer: ServiceSizer = field(compare=False)
 
     @classmethod
@@ -101,21 +92,13 @@ class ServingPlan(Plan):
         if inputs.gpus is None:
             inputs = replace(inputs, requests_per_second=requests_per_second)
         deployment = sizer.deploy(requests_per_second)
-        prompt, output = inputs.lengths
-        one_replica = replica(
-            sizer.server,
-            tp=deployment.layout.gpus,
-            ep=deployment.layout.ep,
-            attention_dp=deployment.layout.attention_dp,
-            batch=deployment.batch,
-            prompt=prompt,
-            output=output,
-            batching="continuous",
-            constants=inputs.constants,
-            cached=inputs.cached_tokens,
-        )
         site = Facility.of(sizer.hardware, deployment.gpus, inputs)
-        return cls(inputs, site, requests_per_second, deployment, one_replica, sizer)
+        return cls(inputs, site, requests_per_second, deployment, sizer)
+
+    @property
+    def replica(self) -> Replica:
+        """One copy of the model, with its layout and its batch."""
+        return self.deployment.replica
 
     @property
     def replicas(self) -> int:
@@ -189,13 +172,14 @@ class ServingPlan(Plan):
     @property
     def launch(self) -> Launch | None:
         one = self.replica
-        return launch_line(one.server, one.layout, self.inputs.model, self.sizer.context)
+        context = sum(self.inputs.lengths)
+        max_batch = one.server.batch_limit(one.layout, context)
+        return launch_line(one.server, one.layout, self.inputs.model, context, max_batch)
 
     @cached_property
     def replay(self) -> Replay:
         """The simulation of this plan on the formulas' own assumptions."""
-        server = self.replica.server
-        return replay_of_plan(self.inputs, server, self.deployment, self.requests_per_second)
+        return replay_of_plan(self.inputs, self.deployment, self.requests_per_second)
 
     @cached_property
     def simulated(self) -> SimulatedTail:
@@ -242,7 +226,7 @@ class ServingPlan(Plan):
     def answer(self) -> float:
         """The fewest GPUs with any layout, counting one whole replica and fractions of others."""
         deployments = self.sizer.deployments(self.requests_per_second)
-        return min(max(1, each.load) * each.layout.gpus for each in deployments)
+        return min(max(1, each.load) * each.replica.tp for each in deployments)
 
     def answer_for(self, inputs: ServingInputs) -> float:
         return plan_service(inputs).answer
@@ -406,7 +390,7 @@ class CapacityPlan(ServingPlan):
         one = self.replica
         if not one.server.engine.is_local:
             return None
-        return LocalPlan.of(self.inputs, one.server, one.layout)
+        return LocalPlan(self.inputs, one.server, one.layout)
 
     def _answer_figure(self) -> Figure:
         one = self.replica

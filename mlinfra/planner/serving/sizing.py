@@ -1,7 +1,6 @@
 """Choosing a replica's layout and batch, and the number of replicas, to serve a demand."""
 
-import math
-from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,13 +11,11 @@ from mlinfra.napkin import cost
 from mlinfra.planner.plans import UnreachableError
 from mlinfra.planner.serving.inputs import TARGET_NAMES, ServingInputs
 from mlinfra.planner.serving.latency import LatencyModel
-from mlinfra.planner.serving.refusals import WouldNotStartError, check_startable, does_not_fit
-from mlinfra.planner.serving.rules import layout_faults
+from mlinfra.planner.serving.layouts import layouts_that_fit
+from mlinfra.planner.serving.replica import Replica
 from mlinfra.planner.serving.server import ReplicaLayout, Server
 from mlinfra.units import show
 
-MAX_REPLICA_GPUS = 64  # The search stops here, but a user may ask for more.
-ATTENTION_TP_DEGREES = (1, 2, 4, 8)  # that are tried together with expert parallelism
 MAX_BATCH_SIZES = 2**16  # so that a huge `max_batch` cannot fill the memory with arrays
 MAX_TOKENS_PER_SECOND = 1e15
 ROUNDING_ERROR = 1e-12
@@ -28,9 +25,8 @@ NEARLY_ALL = 0.99
 class Deployment(NamedTuple):
     """A number of equal replicas that serve a demand."""
 
-    layout: ReplicaLayout
+    replica: Replica
     replicas: int
-    batch: int
     load: float  # the demand with its headroom, in replicas that are used to their limit
     bottleneck: str  # what stops the batch from growing
     ttft: float  # at the demand
@@ -39,24 +35,30 @@ class Deployment(NamedTuple):
     @property
     def gpus(self) -> int:
         """The total number of GPUs."""
-        return self.replicas * self.layout.gpus
+        return self.replicas * self.replica.tp
 
 
 class ReplicaOption:
     """One layout of a replica that can hold the model, with the rates that it can serve."""
 
-    def __init__(
-        self, server: Server, layout: ReplicaLayout, memory_batch: int, inputs: ServingInputs
-    ) -> None:
-        self.layout = layout
+    def __init__(self, server: Server, layout: ReplicaLayout, inputs: ServingInputs) -> None:
         self.targets = inputs.targets
-        max_batch = min(server.max_batch, server.chunk)  # Each request needs a token of the step.
-        self.batch_is_limited_by = "memory" if memory_batch < max_batch else "max_batch"
-        largest_batch = min(memory_batch, max_batch, MAX_BATCH_SIZES)
         prompt, output = inputs.lengths
-        self.latency = LatencyModel(
-            server, layout, largest_batch, prompt, output, inputs.constants, inputs.cached_tokens
+        limit = server.batch_limit(layout, prompt + output)
+        is_short_of_memory = limit < min(server.max_batch, server.chunk)
+        self.batch_is_limited_by = "memory" if is_short_of_memory else "max_batch"
+        batch = layout.attention_dp * min(limit, MAX_BATCH_SIZES)
+        self.full = Replica(
+            server,
+            layout,
+            batch,
+            prompt,
+            output,
+            "continuous",
+            inputs.constants,
+            inputs.cached_tokens,
         )
+        self.latency = LatencyModel(self.full)
 
     @cached_property
     def rate_limits(self) -> dict[str, np.ndarray]:
@@ -76,9 +78,8 @@ class ReplicaOption:
         is_underused = chosen < allowed_rates.argmax() or peak_demand < NEARLY_ALL * best_rate
         bottleneck = "demand" if replicas == 1 and is_underused else self._bottleneck(allowed_rates)
         return Deployment(
-            layout=self.layout,
+            replica=replace(self.full, batch=int(self.latency.batches[chosen])),
             replicas=replicas,
-            batch=int(self.latency.batches[chosen]),
             load=peak_demand / best_rate,
             bottleneck=bottleneck,
             ttft=float(self.latency.ttft(demand / replicas)[chosen]),
@@ -102,19 +103,13 @@ class ServiceSizer:
         self.inputs = inputs
         self.hardware = inputs.hardware()
         self.server = inputs.server()
-        self.context = sum(inputs.lengths)
-        check_startable(self.server, self.context)
-        self.layouts = startable_layouts(self.server, inputs)
-        self.options = []
-        for layout in self.layouts:
-            batch = self.server.largest_batch(layout, self.context)
-            if batch_per_copy := batch // layout.attention_dp:
-                self.options.append(ReplicaOption(self.server, layout, batch_per_copy, inputs))
+        layouts = layouts_that_fit(inputs, self.server, sum(inputs.lengths))
+        self.options = [ReplicaOption(self.server, layout, inputs) for layout in layouts]
 
     def deploy(self, demand: float) -> Deployment:
         """Find the fewest GPUs that serve so many requests per second, with the headroom."""
         deployments = self.deployments(demand)
-        return min(deployments, key=lambda each: (each.gpus, each.layout.gpus, each.load))
+        return min(deployments, key=lambda each: (each.gpus, each.replica.tp, each.load))
 
     def deployments(self, demand: float) -> list[Deployment]:
         """Size each layout for a demand, leaving out those that cannot be the best."""
@@ -125,7 +120,7 @@ class ServiceSizer:
         deployments: list[Deployment] = []
         for option in self.options:
             # Finding the rate limits is slow. Skip an option that loses even with no targets.
-            fewest_gpus = option.layout.gpus * peak_demand / option.latency.full_batch_rate.max()
+            fewest_gpus = option.full.tp * peak_demand / option.latency.full_batch_rate.max()
             if any(found.gpus < fewest_gpus for found in deployments):
                 continue
             if deployment := option.deploy(demand, peak_demand):
@@ -135,19 +130,15 @@ class ServiceSizer:
         return deployments
 
     def _explain_failure(self) -> UnreachableError:
-        """Say that the model does not fit, or else give the lower bound of each missed target."""
+        """Give the lower bound of each missed target."""
         model = self.server.model.name
         chip = self.server.chip.name
-        if not self.options:
-            return does_not_fit(self.server, self.layouts, self.context)
 
         # A request has the lowest latency when it is alone, in a batch of one.
         alone: dict[str, list[tuple[float, int]]] = {"per_token": [], "first_token": []}
         for option in self.options:
-            alone["per_token"].append((float(option.latency.decode_pass[0]), option.layout.gpus))
-            alone["first_token"].append(
-                (float(option.latency.unqueued_ttft[0]), option.layout.gpus)
-            )
+            alone["per_token"].append((float(option.latency.decode_pass[0]), option.full.tp))
+            alone["first_token"].append((float(option.latency.unqueued_ttft[0]), option.full.tp))
         targets = self.inputs.targets
         lower_bounds = {name: min(alone[name])[0] for name in targets}
 
@@ -161,32 +152,3 @@ class ServiceSizer:
                 f"for a single request on {gpus} × {chip}."
             )
         return UnreachableError(" ".join(sentences), lower_bounds)
-
-
-def _usual_layouts(server: Server, replica_gpus: int | None) -> Iterator[ReplicaLayout]:
-    """Generate the layouts worth trying. Each expert is either split by TP or kept whole."""
-    experts = server.model.experts
-    for gpus in [replica_gpus] if replica_gpus else range(1, MAX_REPLICA_GPUS + 1):
-        yield ReplicaLayout(gpus)
-        if gpus > 1 and experts and experts % gpus == 0 and not server.engine.is_local:
-            for attention_tp in sorted({*ATTENTION_TP_DEGREES, gpus}):
-                if gpus % attention_tp == 0:
-                    yield ReplicaLayout(gpus, ep=gpus, attention_dp=gpus // attention_tp)
-
-
-def startable_layouts(server: Server, inputs: ServingInputs) -> list[ReplicaLayout]:
-    """List the layouts that agree with the degrees that are given, and that vLLM would start."""
-    layouts = [
-        layout
-        for layout in _usual_layouts(server, inputs.tp)
-        if inputs.ep in (None, layout.ep) and inputs.attention_dp in (None, layout.attention_dp)
-    ]
-    if not layouts:  # The user has asked for an unusual one.
-        ep = inputs.ep or 1
-        attention_dp = inputs.attention_dp or 1
-        layouts = [ReplicaLayout(inputs.tp or math.lcm(ep, attention_dp), ep, attention_dp)]
-
-    startable = [layout for layout in layouts if not any(layout_faults(server, layout))]
-    if not startable:
-        raise WouldNotStartError(server, next(layout_faults(server, layouts[0])))
-    return startable

@@ -10,7 +10,6 @@ from typing import Any, Self
 
 from mlinfra.planner.serving.inputs import ServingInputs
 from mlinfra.planner.serving.replay import Replay, simulated_engine
-from mlinfra.planner.serving.server import Server
 from mlinfra.planner.serving.simulator import Simulation, Traffic
 from mlinfra.planner.serving.sizing import Deployment
 from mlinfra.tables import Table
@@ -36,19 +35,21 @@ def in_bursts(traffic: Traffic) -> Traffic:
 
 
 def replay_of_plan(
-    inputs: ServingInputs, server: Server, deployment: Deployment, requests_per_second: float
+    inputs: ServingInputs, deployment: Deployment, requests_per_second: float
 ) -> Replay:
     """Make the replay of equal requests with Poisson arrivals, which the formulas assume."""
-    layout = deployment.layout
+    server = deployment.replica.server
+    layout = deployment.replica.layout
     prompt, output = inputs.lengths
     copies = deployment.replicas * layout.attention_dp
-    count = max(FEWEST_REQUESTS, REQUESTS_PER_PLACE * deployment.batch // layout.attention_dp)
+    count = max(
+        FEWEST_REQUESTS, REQUESTS_PER_PLACE * deployment.replica.batch // layout.attention_dp
+    )
     count = min(count, MOST_REQUESTS, MOST_PREFILL_STEPS // math.ceil(prompt / server.chunk))
     traffic = Traffic.poisson(requests_per_second / copies, prompt, output, max(2, count))
     traffic = traffic.with_cached_prefix(inputs.cached_prefix)
 
-    fitting = server.largest_batch(layout, prompt + output) // layout.attention_dp
-    max_batch = min(server.max_batch, fitting)  # as in the plan's launch line
+    max_batch = server.batch_limit(layout, prompt + output)  # as in the plan's launch line
     engine = simulated_engine(server, layout, traffic, inputs.constants, max_batch)
     router = inputs.router or "least-loaded"
     return Replay(traffic, copies, layout, engine, router, inputs.tail_targets, inputs.percentile)

@@ -178,7 +178,7 @@ class TracePlan(Plan):
     def launch(self) -> Launch | None:
         replay = self.replay
         server = self.sizer.server
-        batch = None if server.engine.is_local else replay.engine.max_batch
+        batch = replay.engine.max_batch
         return launch_line(server, replay.layout, self.inputs.model, self._longest_context, batch)
 
     @property

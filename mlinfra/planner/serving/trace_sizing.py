@@ -7,11 +7,11 @@ from dataclasses import replace
 from mlinfra.errors import InputError
 from mlinfra.planner.plans import ProgressBar, UnreachableError
 from mlinfra.planner.serving.inputs import TARGET_NAMES, ServingInputs
-from mlinfra.planner.serving.refusals import check_startable, does_not_fit
+from mlinfra.planner.serving.layouts import layouts_that_fit
+from mlinfra.planner.serving.refusals import DoesNotFitError, too_few_gpus
 from mlinfra.planner.serving.replay import MOST_PREFILL_STEPS, Replay, simulated_engine
 from mlinfra.planner.serving.server import ReplicaLayout
 from mlinfra.planner.serving.simulator import Request, Step, Traffic, read_traffic
-from mlinfra.planner.serving.sizing import startable_layouts
 from mlinfra.units import show
 
 # An engine rejects a request that is longer than the model's context. If a trace has more than this
@@ -38,7 +38,6 @@ class TraceSizer:
         self.router = inputs.router or ("prefix" if self.traffic.has_hashes else "least-loaded")
 
         self.longest = max(self.traffic.requests, key=_length)
-        check_startable(self.server, _length(self.longest))
         self.layouts = self._layouts_that_fit()
         self._replays: dict[ReplicaLayout, Replay] = {}
 
@@ -82,20 +81,15 @@ class TraceSizer:
         return rate / self.traffic.rate
 
     def _layouts_that_fit(self) -> list[ReplicaLayout]:
-        layouts = startable_layouts(self.server, self.inputs)
-        gpus = self.inputs.gpus or math.inf
-        at_hand = [layout for layout in layouts if layout.gpus <= gpus]
-        if not at_hand:
-            raise UnreachableError(
-                f"A replica with this layout needs {layouts[0].gpus} GPUs, and you have {gpus}."
-            )
-        context = _length(self.longest)
-        fitting = [layout for layout in at_hand if self.server.fits(layout, context)]
-        if not fitting:
-            error = does_not_fit(self.server, at_hand, context)
+        try:
+            layouts = layouts_that_fit(self.inputs, self.server, _length(self.longest))
+        except DoesNotFitError as error:
             error.args = (f"{error} That is {self._describe(self.longest, self.traffic)}.",)
-            raise error
-        return sorted(fitting, key=lambda layout: layout.gpus)
+            raise
+        gpus = self.inputs.gpus
+        if gpus and gpus < layouts[0].gpus:
+            raise too_few_gpus(self.server, layouts[0].gpus, gpus)
+        return [layout for layout in layouts if layout.gpus <= (gpus or math.inf)]
 
     def replay(self, layout: ReplicaLayout) -> Replay:
         """Return the replay of the trace at the demand, on one layout."""
