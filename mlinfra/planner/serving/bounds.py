@@ -4,6 +4,8 @@ They assume that every byte moves at the peak bandwidth, that every FLOP runs at
 two overlap perfectly, and that nothing else takes any time. No software can beat them.
 """
 
+import math
+
 from mlinfra.planner.serving.batching import mean_context
 from mlinfra.planner.serving.forward_pass import local_matmul_peak
 from mlinfra.planner.serving.server import Server
@@ -60,3 +62,10 @@ def least_gpu_seconds(server: Server, prompt: float, output: float, cached: int 
     kv_reads = (output - 1) * float(model.kv_bytes_read(context, server.cache))
     arithmetic = (_prefill_flops(server, prompt, cached) + decode_flops) / _peak(server)
     return max(arithmetic, kv_reads / server.chip.bandwidth)
+
+
+def least_gpus(server: Server, rate: float, prompt: float, output: float, cached: int = 0) -> int:
+    """Return the lower bound of the GPUs that serve `rate` requests per second."""
+    for_the_work = rate * least_gpu_seconds(server, prompt, output, cached)
+    for_the_weights = server.size / server.chip.capacity
+    return math.ceil(max(for_the_work, for_the_weights))

@@ -1,6 +1,5 @@
 """The inputs of `mlinfra serve`."""
 
-import math
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,9 +18,8 @@ from mlinfra.planner.serving.constants import SERVING, ServingConstants
 from mlinfra.planner.serving.engines import Engine
 from mlinfra.planner.serving.server import Server
 from mlinfra.planner.serving.simulator.routers import ROUTERS
-from mlinfra.planner.serving.simulator.simulation import Targets
 from mlinfra.planner.serving.simulator.trace_files import SHIPPED_TRACES
-from mlinfra.units import GB, GiB
+from mlinfra.units import GB, GiB, show
 
 SOFTWARE = "the formats and the engine"
 REPLICA = "one replica (the planner searches for what you leave out)"
@@ -322,11 +320,18 @@ class ServingInputs(Inputs):
         return {name: value for name, value in values.items() if value is not None}
 
     @property
-    def tail_targets(self) -> Targets:
-        """The same targets, for a simulation."""
-        return Targets(self.first_token or math.inf, self.per_token or math.inf)
-
-    @property
     def percentile_name(self) -> str:
         """The usual name of the percentile, such as "p99"."""
         return f"p{self.percentile:g}"
+
+    def latency_name(self, target: str) -> str:
+        """Name the latency that a target limits, such as "mean TPOT" or "p99 TTFT"."""
+        statistic = "mean" if self.trace is None else self.percentile_name
+        return f"{statistic} {TARGET_NAMES[target]}"
+
+    def target_assumptions(self) -> dict[str, str]:
+        """Return the targets in words, for a plan's assumptions."""
+        return {
+            name: f"a {self.latency_name(name)} of at most {show(target, 's')}"
+            for name, target in self.targets.items()
+        }

@@ -123,13 +123,10 @@ class LocalPlan(TableReport):
         chip = server.chip
         assumed = {
             "accelerator": f"{chip.name}, with {show(chip.bandwidth, 'B/s')} of memory bandwidth",
-            "weights": f"{server.weights}, {show(server.size, 'B')} in all",
-            "cache": f"{server.cache} KV cache",
             "engine": f"{server.engine}, with every layer on the GPU",
             "prompt": f"{self.replica.prompt:,} tokens",
             "output": f"{self.replica.output:,} tokens",
-            "chunk": f"{server.chunk:,} prompt tokens in one step",
-            "usable": f"{show(server.usable, '%')} of the {show(chip.capacity, 'B')} of the GPU",
+            **server.assumptions(),
         }
         if chip.knows("unified_memory"):
             assumed["unified_memory"] = show(chip.unified_memory, "GiB")
@@ -202,12 +199,12 @@ class LocalPlan(TableReport):
     def as_dict(self) -> dict[str, Any]:
         one = self.replica
         calibration = self.inputs.constants.calibration
-        return self.summary() | {
-            "accelerator": self.server.chip.name,
+        return {
+            **self.summary(),
+            **self.server.as_dict(),
             "gpus": one.tp,
             "prompt": one.prompt,
             "output": one.output,
-            "cache": str(self.server.cache),
             "first_token": one.first_token,
             "per_token": one.per_token,
             "context": self.context,

@@ -1,7 +1,7 @@
 """Refusing a model that an engine would not start, and saying what would make it start."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mlinfra.breakdown import Breakdown
@@ -69,6 +69,26 @@ def too_few_gpus(server: Server, needed: int, given: int) -> UnreachableError:
         f"{server.model.name} needs at least {needed:,} × {server.chip.name} for this layout and "
         f"these targets, and you have {given:,}."
     )
+
+
+def out_of_reach(
+    inputs: ServingInputs, server: Server, lowest: Mapping[str, tuple[float, str]]
+) -> UnreachableError:
+    """Explain the targets that no number of GPUs can meet.
+
+    `lowest` has the lower bound of each target, and a phrase that says when it is reached.
+    """
+    targets = inputs.targets
+    lower_bounds = {name: lowest[name][0] for name in targets}
+    missed = [name for name in targets if lower_bounds[name] > targets[name]]
+    sentences = []
+    for name in missed or targets:
+        seconds, when = lowest[name]
+        sentences.append(
+            f"{server.model.name} on {server.chip.name} cannot reach a {inputs.latency_name(name)} "
+            f"of {show(targets[name], 's')}. The lower bound is {show(seconds, 's')}, {when}."
+        )
+    return UnreachableError(" ".join(sentences), lower_bounds)
 
 
 def does_not_fit(

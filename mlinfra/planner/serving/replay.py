@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from mlinfra.planner.serving.constants import ServingConstants
+from mlinfra.planner.serving.inputs import ServingInputs
 from mlinfra.planner.serving.server import ReplicaLayout, Server
 from mlinfra.planner.serving.simulator import (
     Request,
@@ -87,17 +88,21 @@ class LoadPoint(NamedTuple):
 class Replay:
     """Some traffic, played `speedup` times as fast, on any number of replicas of one layout.
 
-    `reshape` may change the arrival times, once they have their final rate.
+    The `inputs` give the targets, their percentile and the router. `reshape` may change the arrival
+    times, once they have their final rate.
     """
 
+    inputs: ServingInputs
     traffic: Traffic
     speedup: float
     layout: ReplicaLayout
     engine: SimulatedEngine
-    router: str
-    targets: Targets
-    percentile: float
     reshape: Callable[[Traffic], Traffic] = lambda traffic: traffic
+
+    @property
+    def router(self) -> str:
+        """The router that is asked for, or else the one that suits the traffic."""
+        return self.inputs.router or ("prefix" if self.traffic.has_hashes else "least-loaded")
 
     def simulated_copies(self, replicas: int) -> int:
         """Return how many copies of attention are simulated. Each has its own scheduler."""
@@ -121,17 +126,19 @@ class Replay:
 
     def targets_for(self, traffic: Traffic) -> Targets:
         """Return the targets, with a limit on the time in the queue if the TTFT has none."""
-        if self.targets.ttft < math.inf:
-            return self.targets
+        tpot = self.inputs.per_token or math.inf
+        if self.inputs.first_token:
+            return Targets(self.inputs.first_token, tpot)
         longest_wait = max(QUEUE_FRACTION * traffic.duration, SHORTEST_QUEUE_TARGET)
-        return self.targets._replace(queue_time=longest_wait)
+        return Targets(tpot=tpot, queue_time=longest_wait)
 
     def is_enough(self, replicas: int) -> bool:
         """Say whether so many replicas meet the targets."""
         traffic = self._simulated_traffic(replicas)
         copies = self.simulated_copies(replicas)
         targets = self.targets_for(traffic)
-        return meets_targets(traffic, self.engine, copies, self.router, targets, self.percentile)
+        percent = self.inputs.percentile
+        return meets_targets(traffic, self.engine, copies, self.router, targets, percent)
 
     def fewest_between(self, too_few: int, enough: int, tolerance: float = TOLERANCE) -> int:
         """Find by bisection the fewest replicas that meet the targets."""
@@ -145,6 +152,8 @@ class Replay:
 
     def fewest_from(self, replicas: int, tolerance: float = TOLERANCE) -> int | None:
         """Add to some replicas until they meet the targets. Return None if many more do not."""
+        if not self.is_reachable:
+            return None
         if self.is_enough(replicas):
             return replicas
         too_few = replicas
@@ -155,7 +164,7 @@ class Replay:
         return None
 
     @cached_property
-    def lower_bounds(self) -> Targets:
+    def lower_bounds(self) -> dict[str, float]:
         """The latencies at the percentile, if each request had a replica to itself.
 
         We time only one request for each: the one at that percentile of the tokens to prefill, and
@@ -167,16 +176,19 @@ class Replay:
         by_context = sorted(decoding, key=lambda request: request.prompt + request.output / 2)
 
         def alone(ordered: list[Request]) -> Simulation:
-            request = ordered[-1 - allowed_above(len(ordered), self.percentile)]
+            request = ordered[-1 - allowed_above(len(ordered), self.inputs.percentile)]
             return simulate(Traffic([request]), self.engine)
 
-        return Targets(alone(by_prefill).ttft.mean, alone(by_context).tpot.mean, queue_time=0)
+        return {
+            "first_token": alone(by_prefill).ttft.mean,
+            "per_token": alone(by_context).tpot.mean,
+        }
 
     @property
     def is_reachable(self) -> bool:
         """Whether the targets are above their lower bounds."""
-        pairs = zip(self.lower_bounds, self.targets, strict=True)
-        return all(bound <= target for bound, target in pairs)
+        targets = self.inputs.targets
+        return all(self.lower_bounds[name] <= targets[name] for name in targets)
 
     def with_step_times(self, factor: float) -> "Replay":
         """Return the same replay with every step `factor` times as long."""

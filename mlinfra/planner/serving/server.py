@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from mlinfra import catalog
 from mlinfra.amounts import positive
@@ -16,6 +17,7 @@ from mlinfra.planner import kinds
 from mlinfra.planner.hardware import USABLE_MEMORY, hardware_caveats, links_of, node_of
 from mlinfra.planner.serving import checkpoints, memory
 from mlinfra.planner.serving.engines import Engine
+from mlinfra.units import show
 
 # The chips in data/serving.csv.
 # fmt: off
@@ -299,6 +301,30 @@ class Server:
         }
         caveats = hardware_caveats(self.node, MEASURED_CHIPS, gpus)
         return caveats + [caveat for caveat in applies if applies[caveat]]
+
+    def assumptions(self) -> dict[str, str]:
+        """Return what every plan assumes about it, under the name of the input that changes it."""
+        arithmetic = f"{self.arithmetic} matmuls"
+        if self.dequantizes:
+            arithmetic += ", which dequantize the weights"
+        return {
+            "weights": f"{self.weights}, {show(self.size, 'B')} in all",
+            "arithmetic": arithmetic,
+            "cache": f"{self.cache} KV cache",
+            "chunk": f"{self.chunk:,} prompt tokens in one step",
+            "usable": f"{show(self.usable, '%')} of the {show(self.chip.capacity, 'B')} of a GPU",
+        }
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the names and the formats, for a plan's JSON."""
+        return {
+            "model": self.model.name,
+            "accelerator": self.chip.name,
+            "weights": str(self.weights),
+            "arithmetic": str(self.arithmetic),
+            "cache": str(self.cache),
+            "weights_bytes": self.size,
+        }
 
     def __repr__(self) -> str:
         formats = f"{self.weights} weights, {self.cache} KV cache"

@@ -13,7 +13,7 @@ from mlinfra.planner.facility import Facility
 from mlinfra.planner.plans import Plan
 from mlinfra.planner.report import Facts, Figure, Launch, answer_table, summary_table, with_range
 from mlinfra.planner.serving import bounds
-from mlinfra.planner.serving.inputs import TARGET_NAMES, ServingInputs
+from mlinfra.planner.serving.inputs import ServingInputs
 from mlinfra.planner.serving.launch import launch_line
 from mlinfra.planner.serving.local import LocalPlan
 from mlinfra.planner.serving.refusals import too_few_gpus
@@ -201,26 +201,17 @@ class ServingPlan(Plan):
         """What was assumed, under the name of the input that changes it."""
         inputs = self.inputs
         server = self.replica.server
-        assumed = {
-            name: f"a mean {TARGET_NAMES[name]} of at most {show(target, 's')}"
-            for name, target in inputs.targets.items()
-        }
-        assumed |= {
+        return {
+            **inputs.target_assumptions(),
             "requests_per_second": "requests arrive at random, and all have the same length",
-            "weights": f"{server.weights}, {show(server.size, 'B')} in all",
-            "arithmetic": f"{server.arithmetic} matmuls",
-            "cache": f"{server.cache} KV cache",
             "cached_prefix": f"{show(inputs.cached_prefix, '%')} of each prompt needs no prefill, "
             "but every request has its own KV cache",
+            "headroom": f"{show(inputs.headroom, '%')} of spare capacity beyond the demand",
             "engine": f"{server.engine}, with continuous batching but no speculative decoding",
             "max_batch": f"{server.max_batch:,} requests on each copy of attention",
-            "chunk": f"{server.chunk:,} prompt tokens in one step",
-            "headroom": f"{show(inputs.headroom, '%')} of spare capacity beyond the demand",
-            "usable": f"{show(server.usable, '%')} of a GPU's memory",
+            **server.assumptions(),
+            **self.site.assumptions(),
         }
-        if server.dequantizes:
-            assumed["arithmetic"] += ", which dequantize the weights"
-        return assumed | self.site.assumptions()
 
     @property
     def answer(self) -> float:
@@ -246,11 +237,8 @@ class ServingPlan(Plan):
         """Return the figure that the plan was made to find."""
         one = self.replica
         peak_demand = self.requests_per_second * (1 + self.inputs.headroom)
-        for_the_work = peak_demand * bounds.least_gpu_seconds(
-            one.server, one.prompt, one.output, one.cached
-        )
-        for_the_weights = one.server.size / one.server.chip.capacity
-        least_gpus = min(self.site.gpus, math.ceil(max(for_the_work, for_the_weights)))
+        bound = bounds.least_gpus(one.server, peak_demand, one.prompt, one.output, one.cached)
+        least_gpus = min(self.site.gpus, bound)
         fewest, most = self.likely
         likely = (max(least_gpus, fewest * one.tp), most * one.tp)
         return Figure("GPUs", "", self.site.gpus, likely, least_gpus)
@@ -327,8 +315,7 @@ class ServingPlan(Plan):
         if with_sensitivities:
             simulated = self.simulated.as_dict() | {"bursts": self.simulated_bursts.as_dict()}
         return {
-            "model": server.model.name,
-            "accelerator": server.chip.name,
+            **server.as_dict(),
             "requests_per_second": self.requests_per_second,
             "prompt": one.prompt,
             "output": one.output,
@@ -339,10 +326,6 @@ class ServingPlan(Plan):
             "attention_dp": one.layout.attention_dp,
             "batch": one.batch,
             "binds": self.binds,
-            "weights": str(server.weights),
-            "arithmetic": str(server.arithmetic),
-            "cache": str(server.cache),
-            "weights_bytes": server.size,
             "first_token": self.first_token,
             "per_token": self.per_token,
             "first_token_range": ttft.likely,

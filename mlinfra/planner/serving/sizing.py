@@ -9,12 +9,12 @@ import numpy as np
 from mlinfra.errors import InputError
 from mlinfra.napkin import cost
 from mlinfra.planner.plans import UnreachableError
-from mlinfra.planner.serving.inputs import TARGET_NAMES, ServingInputs
+from mlinfra.planner.serving.inputs import ServingInputs
 from mlinfra.planner.serving.latency import LatencyModel
 from mlinfra.planner.serving.layouts import layouts_that_fit
+from mlinfra.planner.serving.refusals import out_of_reach
 from mlinfra.planner.serving.replica import Replica
 from mlinfra.planner.serving.server import ReplicaLayout, Server
-from mlinfra.units import show
 
 MAX_BATCH_SIZES = 2**16  # so that a huge `max_batch` cannot fill the memory with arrays
 MAX_TOKENS_PER_SECOND = 1e15
@@ -130,25 +130,14 @@ class ServiceSizer:
         return deployments
 
     def _explain_failure(self) -> UnreachableError:
-        """Give the lower bound of each missed target."""
-        model = self.server.model.name
-        chip = self.server.chip.name
-
-        # A request has the lowest latency when it is alone, in a batch of one.
+        """Give the lower bound of each target. That is the latency of a batch of one."""
         alone: dict[str, list[tuple[float, int]]] = {"per_token": [], "first_token": []}
         for option in self.options:
             alone["per_token"].append((float(option.latency.decode_pass[0]), option.full.tp))
             alone["first_token"].append((float(option.latency.unqueued_ttft[0]), option.full.tp))
-        targets = self.inputs.targets
-        lower_bounds = {name: min(alone[name])[0] for name in targets}
 
-        missed = [name for name in targets if lower_bounds[name] > targets[name]]
-        sentences = []
-        for name in missed or targets:
+        lowest = {}
+        for name in alone:
             seconds, gpus = min(alone[name])
-            sentences.append(
-                f"{model} on {chip} cannot reach a {TARGET_NAMES[name]} of "
-                f"{show(targets[name], 's')}. The lower bound is {show(seconds, 's')}, "
-                f"for a single request on {gpus} × {chip}."
-            )
-        return UnreachableError(" ".join(sentences), lower_bounds)
+            lowest[name] = (seconds, f"for a single request on {gpus} × {self.server.chip.name}")
+        return out_of_reach(self.inputs, self.server, lowest)

@@ -51,8 +51,7 @@ def replay_of_plan(
 
     max_batch = server.batch_limit(layout, prompt + output)  # as in the plan's launch line
     engine = simulated_engine(server, layout, traffic, inputs.constants, max_batch)
-    router = inputs.router or "least-loaded"
-    return Replay(traffic, copies, layout, engine, router, inputs.tail_targets, inputs.percentile)
+    return Replay(inputs, traffic, copies, layout, engine)
 
 
 @dataclass(frozen=True)
@@ -71,9 +70,7 @@ class SimulatedTail:
         """Simulate a plan's replicas, and search for the number that the tail needs."""
         if bursts:
             replay = replace(replay, reshape=in_bursts)
-        needed = None
-        if min(replay.targets) < math.inf and replay.is_reachable:
-            needed = replay.fewest_from(replicas, SEARCH_TOLERANCE)
+        needed = replay.fewest_from(replicas, SEARCH_TOLERANCE) if replay.inputs.targets else None
         return cls(replay.run(replicas), needed and needed * replay.layout.gpus)
 
     def as_dict(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from mlinfra.planner.facility import Facility
 from mlinfra.planner.plans import Plan, ProgressBar
 from mlinfra.planner.report import Facts, Figure, Launch, answer_table, summary_table
 from mlinfra.planner.serving import bounds
-from mlinfra.planner.serving.inputs import TARGET_NAMES, ServingInputs
+from mlinfra.planner.serving.inputs import ServingInputs
 from mlinfra.planner.serving.launch import launch_line
 from mlinfra.planner.serving.replay import Replay
 from mlinfra.planner.serving.simulator import Latency, Simulation
@@ -62,7 +62,7 @@ class TracePlan(Plan):
     @property
     def goodput(self) -> float:
         """The requests per second that meet the targets, in the whole service."""
-        targets = self.inputs.tail_targets
+        targets = self.replay.targets_for(self.simulated.traffic)
         goodput = self.simulated.goodput(targets.ttft, targets.tpot)
         return goodput / self.replay.simulated_share(self.replicas)
 
@@ -85,17 +85,17 @@ class TracePlan(Plan):
     @cached_property
     def missed(self) -> list[str]:
         """A phrase for each target that the replay misses."""
-        name = self.inputs.percentile_name
         tail = self._tail(self.simulated)
         missed = [
-            f"the {name} {TARGET_NAMES[each]} is above its target of {show(target, 's')}"
-            for each, target in self.inputs.targets.items()
-            if tail[each] > target
+            f"the {self.inputs.latency_name(name)} is above its target of {show(target, 's')}"
+            for name, target in self.inputs.targets.items()
+            if tail[name] > target
         ]
         waited = Latency([job.queue_time for job in self.simulated.jobs])
         longest_wait = self.replay.targets_for(self.simulated.traffic).queue_time
         if waited.percentile(self.inputs.percentile) > longest_wait:
-            missed.append(f"the {name} wait in the queue is over {show(longest_wait, 's')}")
+            wait = f"{self.inputs.percentile_name} wait in the queue"
+            missed.append(f"the {wait} is over {show(longest_wait, 's')}")
         return missed
 
     @cached_property
@@ -113,7 +113,7 @@ class TracePlan(Plan):
             return None
         replay = self.sizer.with_headroom(self.replay.layout)
         faster, slower = map(replay.with_step_times, self._step_time_factors)
-        most = slower.fewest_from(self.replicas) if slower.is_reachable else None
+        most = slower.fewest_from(self.replicas)
         return None if most is None else (faster.fewest_between(0, self.replicas), most)
 
     @cached_property
@@ -131,13 +131,13 @@ class TracePlan(Plan):
         traffic = self.sizer.traffic.with_unlimited_prefix_cache()
         cached = np.array([request.cached for request in traffic.requests], dtype=float)
         new_tokens = np.maximum(traffic.prompts - cached, 1)
-        seconds = bounds.least_gpu_seconds(server, new_tokens.mean(), traffic.outputs.mean())
-        gpus = max((self.requests_per_second or 0) * seconds, server.size / server.chip.capacity)
+        rate = self.requests_per_second or 0
+        gpus = bounds.least_gpus(server, rate, new_tokens.mean(), traffic.outputs.mean())
 
         per_replica = self.replay.layout.gpus
         percent = self.inputs.percentile
         return {
-            "gpus": min(self.site.gpus, math.ceil(gpus)),
+            "gpus": min(self.site.gpus, gpus),
             "first_token": bounds.least_ttft(server, per_replica, percentile(new_tokens, percent)),
             "per_token": bounds.least_tpot(server, per_replica, traffic.prompts.min(), output=1),
         }
@@ -148,7 +148,7 @@ class TracePlan(Plan):
         likely_gpus = self.likely and [self.replay.layout.gpus * end for end in self.likely]
         figures = [Figure("GPUs", "", self.site.gpus, likely_gpus, least["gpus"])]
         for name, seconds in self._tail(self.simulated).items():
-            label = f"{self.inputs.percentile_name} {TARGET_NAMES[name]}"
+            label = self.inputs.latency_name(name)
             likely = [each[name] for each in self._likely_tails]
             figures.append(Figure(label, "s", seconds, likely, min(seconds, least[name])))
         return figures
@@ -187,22 +187,16 @@ class TracePlan(Plan):
         server = self.sizer.server
         engine = self.replay.engine
         assumed = {
-            name: f"a {inputs.percentile_name} {TARGET_NAMES[name]} of at most {show(target, 's')}"
-            for name, target in inputs.targets.items()
-        }
-        assumed |= {
+            **inputs.target_assumptions(),
             "trace": f"{self.sizer.traffic.name}, at {show(self.sizer.speedup, 'x')} its own speed",
             "router": f"{self.replay.router} routing",
             "cached_prefix": f"at least {show(inputs.cached_prefix, '%')} of each prompt is cached",
-            "weights": f"{server.weights}, {show(server.size, 'B')} in all",
-            "arithmetic": f"{server.arithmetic} matmuls",
-            "cache": f"{server.cache} KV cache, which holds {engine.kv_capacity:,} tokens",
+            "headroom": f"{show(inputs.headroom, '%')} of spare capacity beyond the trace",
             "engine": f"{server.engine}, with prefix caching but no speculative decoding",
             "max_batch": f"{engine.max_batch:,} requests on each copy of attention",
-            "chunk": f"{server.chunk:,} prompt tokens in one step",
-            "headroom": f"{show(inputs.headroom, '%')} of spare capacity beyond the trace",
-            "usable": f"{show(server.usable, '%')} of a GPU's memory",
+            **server.assumptions(),
         }
+        assumed["cache"] += f", which holds {engine.kv_capacity:,} tokens"
         return assumed | self.site.assumptions()
 
     def _notes(self) -> list[str]:
@@ -284,14 +278,12 @@ class TracePlan(Plan):
         ]
 
     def as_dict(self) -> dict[str, Any]:
-        server = self.sizer.server
         traffic = self.sizer.traffic
         layout = self.replay.layout
         _, ttft, tpot = self.figures()
         rates = {"output_tokens_per_s": self.output_tokens_per_s, "goodput": self.goodput}
         return {
-            "model": server.model.name,
-            "accelerator": server.chip.name,
+            **self.sizer.server.as_dict(),
             "trace": traffic.name,
             "requests_per_second": self.requests_per_second,
             "prompt": float(traffic.prompts.mean()),
@@ -302,9 +294,6 @@ class TracePlan(Plan):
             "ep": layout.ep,
             "attention_dp": layout.attention_dp,
             "router": self.replay.router,
-            "weights": str(server.weights),
-            "arithmetic": str(server.arithmetic),
-            "cache": str(server.cache),
             "meets_targets": not self.missed,
             "percentile": self.inputs.percentile,
             "first_token": ttft.estimate,

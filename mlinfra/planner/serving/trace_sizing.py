@@ -1,14 +1,13 @@
 """Choosing a replica's layout, and the number of replicas, to serve a recorded trace."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 from mlinfra.errors import InputError
 from mlinfra.planner.plans import ProgressBar, UnreachableError
-from mlinfra.planner.serving.inputs import TARGET_NAMES, ServingInputs
+from mlinfra.planner.serving.inputs import ServingInputs
 from mlinfra.planner.serving.layouts import layouts_that_fit
-from mlinfra.planner.serving.refusals import DoesNotFitError, too_few_gpus
+from mlinfra.planner.serving.refusals import DoesNotFitError, out_of_reach, too_few_gpus
 from mlinfra.planner.serving.replay import MOST_PREFILL_STEPS, Replay, simulated_engine
 from mlinfra.planner.serving.server import ReplicaLayout
 from mlinfra.planner.serving.simulator import Request, Step, Traffic, read_traffic
@@ -35,7 +34,6 @@ class TraceSizer:
         self.notes: list[str] = []
         self.traffic = self._accepted(read_traffic(inputs.trace))
         self.speedup = self._speedup()
-        self.router = inputs.router or ("prefix" if self.traffic.has_hashes else "least-loaded")
 
         self.longest = max(self.traffic.requests, key=_length)
         self.layouts = self._layouts_that_fit()
@@ -99,15 +97,7 @@ class TraceSizer:
             engine = simulated_engine(
                 server, layout, self.traffic, inputs.constants, server.max_batch
             )
-            self._replays[layout] = Replay(
-                self.traffic,
-                self.speedup,
-                layout,
-                engine,
-                self.router,
-                inputs.tail_targets,
-                inputs.percentile,
-            )
+            self._replays[layout] = Replay(inputs, self.traffic, self.speedup, layout, engine)
         return self._replays[layout]
 
     def with_headroom(self, layout: ReplicaLayout) -> Replay:
@@ -133,19 +123,15 @@ class TraceSizer:
 
     def _first_that_is_enough(self) -> tuple[ReplicaLayout, int, int]:
         """Double the GPUs until a layout passes. Return it, with too few and enough replicas."""
-        for gpus in self.progress(list(self._doubling_gpus())):
+        # More GPUs cannot help once each request has the largest replica to itself.
+        requests = len(self.traffic) * max(1, self.speedup * (1 + self.inputs.headroom))
+        doublings = math.ceil(math.log2(requests * self.layouts[-1].gpus))
+        for gpus in self.progress([2**power for power in range(doublings + 1)]):
             for layout in self.layouts:
                 replicas = gpus // layout.gpus
                 if replicas and self._is_enough(layout, replicas):
                     return layout, gpus // 2 // layout.gpus, replicas
         raise self._explain_failure()
-
-    def _doubling_gpus(self) -> Iterator[int]:
-        """Generate powers of two, until each request could have the largest replica to itself."""
-        requests = len(self.traffic) * max(1, self.speedup * (1 + self.inputs.headroom))
-        most_gpus = requests * self.layouts[-1].gpus
-        for power in range(math.ceil(math.log2(most_gpus)) + 1):
-            yield 2**power
 
     def best_use_of(self, gpus: int) -> tuple[ReplicaLayout, int]:
         """Choose the smallest replica that meets the targets, or else the one with most goodput."""
@@ -187,19 +173,11 @@ class TraceSizer:
 
     def _explain_failure(self) -> UnreachableError:
         """Give the lower bound of each target that no number of GPUs can meet."""
-        bounds = [self.replay(layout).lower_bounds for layout in self.layouts]
-        lowest = {
-            "first_token": min(each.ttft for each in bounds),
-            "per_token": min(each.tpot for each in bounds),
-        }
-        targets = self.inputs.targets
-        missed = [name for name in targets if lowest[name] > targets[name]]
-        sentences = [
-            f"{self.server.model.name} on {self.server.chip.name} cannot reach a "
-            f"{self.inputs.percentile_name} {TARGET_NAMES[name]} of {show(targets[name], 's')} for "
-            f"{self.traffic.name}. The lower bound is {show(lowest[name], 's')}, if each request "
-            "has a replica to itself."
-            for name in missed or targets
-        ]
-        reason = " ".join(sentences) or f"No number of GPUs keeps up with {self.traffic.name}."
-        return UnreachableError(reason, {name: lowest[name] for name in targets})
+        if not self.inputs.targets:
+            return UnreachableError(f"No number of GPUs keeps up with {self.traffic.name}.")
+        when = f"if each request of {self.traffic.name} has a replica to itself"
+        lowest = {}
+        for name in self.inputs.targets:
+            seconds = min(self.replay(layout).lower_bounds[name] for layout in self.layouts)
+            lowest[name] = (seconds, when)
+        return out_of_reach(self.inputs, self.server, lowest)
