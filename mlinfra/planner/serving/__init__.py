@@ -10,7 +10,7 @@ batching       the passes that answer a batch, under static or continuous batchi
 replica        the estimate for one replica at one batch size
 latency        TTFT and TPOT when requests arrive at random and queue
 bounds         the physical bounds of TTFT, TPOT and throughput
-refusals       what does not fit, and what would make it fit
+refusals       why there is no plan, and what would make the model fit
 layouts        the layouts of a replica that would start and can hold a request
 launch         the line that starts vLLM or llama.cpp
 local          the plan for one user on their own machine

@@ -1,4 +1,4 @@
-"""Refusing a model that an engine would not start, and saying what would make it start."""
+"""Why there is no plan: the model would not start, does not fit, or cannot meet a target."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

@@ -33,7 +33,6 @@ MOST_SIMULATED = 64
 QUEUE_FRACTION = 0.05
 SHORTEST_QUEUE_TARGET = 1 * s
 
-MOST_PREFILL_STEPS = 2_000_000  # in one replay, which then takes about a minute
 TOLERANCE = 0.02  # A search stops within one replica of the answer, or within this fraction of it.
 LARGEST_GROWTH = 64  # A search gives up at this multiple of the replicas that it started from.
 
@@ -79,7 +78,6 @@ def simulated_engine(
 class LoadPoint(NamedTuple):
     """The result of one replay, for a curve of latency against throughput."""
 
-    load: float  # as a multiple of the plan's demand
     output_tokens_per_s: float  # that the whole service delivers
     result: Simulation
 
@@ -200,4 +198,4 @@ class Replay:
         """Simulate so many replicas at a multiple of the demand."""
         replay = replace(self, speedup=load * self.speedup)
         result = replay.run(replicas)
-        return LoadPoint(load, result.throughput / replay.simulated_share(replicas), result)
+        return LoadPoint(result.throughput / replay.simulated_share(replicas), result)

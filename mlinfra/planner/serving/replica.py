@@ -152,17 +152,14 @@ class Replica(TableReport):
         return Figure(name, "", estimate, (low, min(high, bound or high)), bound)
 
     def time_figure(
-        self, name: str, unit: str, estimate: float | None, bound: float | None = None
+        self, name: str, unit: str, estimate: float, bound: float | None = None
     ) -> Figure:
         """Give a time or a cost the 80% range that the range of throughput implies."""
-        if estimate is None:
-            return Figure(name, unit, None)
         low, high = self.constants.likely_time(self.server.family, estimate)
         return Figure(name, unit, estimate, (max(low, bound or low), high), bound)
 
-    def with_likely_range(self, value: float | None, unit: str) -> str:
-        """Write a time or a cost with its 80% range."""
-        return with_range(value, self.time_figure("", unit, value).likely, unit)
+    def _with_likely_range(self, seconds: float) -> str:
+        return with_range(seconds, self.constants.likely_time(self.server.family, seconds), "s")
 
     def breakdowns(self) -> list[Breakdown]:
         return [self.prefill, self.decode, self.memory]
@@ -173,8 +170,8 @@ class Replica(TableReport):
         facts = [
             ("batch", f"{self.batch:,} on {self.layout}: {verdict}"),
             ("largest batch", f"{self.largest_batch:,}"),
-            ("time to first token (TTFT)", self.with_likely_range(self.first_token, "s")),
-            ("time per output token (TPOT)", self.with_likely_range(self.per_token, "s")),
+            ("time to first token (TTFT)", self._with_likely_range(self.first_token)),
+            ("time per output token (TPOT)", self._with_likely_range(self.per_token)),
             ("output tokens/s", with_range(self.output_tokens_per_s, self.likely, "")),
             *(("would not start", fault) for fault in faults),
         ]

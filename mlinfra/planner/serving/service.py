@@ -257,8 +257,9 @@ class ServingPlan(Plan):
             "rent per million input tokens": self.cost_per_million_input_tokens,
             "rent per million output tokens": self.cost_per_million_output_tokens,
         }
-        if self.site.rent is not None:
-            figures += [one.time_figure(name, "USD", price) for name, price in prices.items()]
+        for name, price in prices.items():
+            if price is not None:
+                figures.append(one.time_figure(name, "USD", price))
         return figures
 
     def _facts(self) -> Facts:

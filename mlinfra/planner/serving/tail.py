@@ -42,9 +42,8 @@ def replay_of_plan(
     layout = deployment.replica.layout
     prompt, output = inputs.lengths
     copies = deployment.replicas * layout.attention_dp
-    count = max(
-        FEWEST_REQUESTS, REQUESTS_PER_PLACE * deployment.replica.batch // layout.attention_dp
-    )
+    places = deployment.replica.batch // layout.attention_dp
+    count = max(FEWEST_REQUESTS, REQUESTS_PER_PLACE * places)
     count = min(count, MOST_REQUESTS, MOST_PREFILL_STEPS // math.ceil(prompt / server.chunk))
     traffic = Traffic.poisson(requests_per_second / copies, prompt, output, max(2, count))
     traffic = traffic.with_cached_prefix(inputs.cached_prefix)

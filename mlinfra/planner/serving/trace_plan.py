@@ -162,14 +162,10 @@ class TracePlan(Plan):
         return found and (found[0], found[1] * layout.gpus)
 
     @property
-    def _longest_context(self) -> int:
-        return self.sizer.longest.prompt + self.sizer.longest.output
-
-    @property
     def caveats(self) -> list[str]:
         """The ways in which the plan lies outside the runs that validate the planner."""
         layout = self.replay.layout
-        caveats = self.sizer.server.caveats(layout.gpus, self._longest_context)
+        caveats = self.sizer.server.caveats(layout.gpus, self.sizer.context)
         if layout.attention_dp > 1:
             caveats.append("unequal loads on the copies of attention, which wait for each other")
         return caveats
@@ -179,7 +175,7 @@ class TracePlan(Plan):
         replay = self.replay
         server = self.sizer.server
         batch = replay.engine.max_batch
-        return launch_line(server, replay.layout, self.inputs.model, self._longest_context, batch)
+        return launch_line(server, replay.layout, self.inputs.model, self.sizer.context, batch)
 
     @property
     def assumptions(self) -> dict[str, str]:

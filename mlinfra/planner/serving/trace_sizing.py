@@ -8,7 +8,7 @@ from mlinfra.planner.plans import ProgressBar, UnreachableError
 from mlinfra.planner.serving.inputs import ServingInputs
 from mlinfra.planner.serving.layouts import layouts_that_fit
 from mlinfra.planner.serving.refusals import DoesNotFitError, out_of_reach, too_few_gpus
-from mlinfra.planner.serving.replay import MOST_PREFILL_STEPS, Replay, simulated_engine
+from mlinfra.planner.serving.replay import Replay, simulated_engine
 from mlinfra.planner.serving.server import ReplicaLayout
 from mlinfra.planner.serving.simulator import Request, Step, Traffic, read_traffic
 from mlinfra.units import show
@@ -17,6 +17,7 @@ from mlinfra.units import show
 # fraction of such requests, the model does not suit it.
 MOST_REJECTED = 0.001
 
+MOST_PREFILL_STEPS = 2_000_000  # in one replay, which then takes about a minute
 SMALLEST_CHUNK = 256  # that is worth suggesting
 
 
@@ -36,6 +37,7 @@ class TraceSizer:
         self.speedup = self._speedup()
 
         self.longest = max(self.traffic.requests, key=_length)
+        self.context = _length(self.longest)
         self.layouts = self._layouts_that_fit()
         self._replays: dict[ReplicaLayout, Replay] = {}
 
@@ -80,7 +82,7 @@ class TraceSizer:
 
     def _layouts_that_fit(self) -> list[ReplicaLayout]:
         try:
-            layouts = layouts_that_fit(self.inputs, self.server, _length(self.longest))
+            layouts = layouts_that_fit(self.inputs, self.server, self.context)
         except DoesNotFitError as error:
             error.args = (f"{error} That is {self._describe(self.longest, self.traffic)}.",)
             raise
@@ -158,7 +160,7 @@ class TraceSizer:
             return None
         replay = self.with_headroom(layout)
         context = float(self.traffic.prompts.mean())
-        full_chunk = min(self.server.chunk, _length(self.longest) * replay.engine.max_batch)
+        full_chunk = min(self.server.chunk, self.context * replay.engine.max_batch)
         chunk = full_chunk
         while chunk > SMALLEST_CHUNK:
             if replay.engine.step_time(Step(1, context, chunk, context)) <= target:

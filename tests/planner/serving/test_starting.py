@@ -9,9 +9,18 @@ from pytest import approx
 from mlinfra import catalog
 from mlinfra.catalog import H100, Model
 from mlinfra.errors import InputError
-from mlinfra.planner import Server, UnreachableError, capacity, rank, serve
+from mlinfra.planner import (
+    Server,
+    ServingInputs,
+    UnreachableError,
+    capacity,
+    make_plan,
+    rank,
+    serve,
+)
 from mlinfra.planner.serving.rules import layout_faults
 from mlinfra.planner.serving.server import ReplicaLayout
+from mlinfra.planner.serving.simulator import Request, Traffic
 from mlinfra.units import GB, GiB
 
 REQUEST = {"prompt": 1024, "output": 200}
@@ -111,6 +120,13 @@ def test_a_chip_that_vllm_does_not_support(model, chip, culprit):
 def test_a_request_beyond_the_model_s_context_is_refused():
     with pytest.raises(InputError, match="4,096"):
         serve("llama-2-7b", H100, **LIGHT | {"prompt": 6000})
+
+
+@pytest.mark.parametrize("demand", [REQUEST, {"trace": Traffic([Request(0, 1024, 200)])}])
+def test_a_replica_with_more_gpus_than_are_given_is_refused(demand):
+    inputs = ServingInputs(model="llama-3-8b", accelerator=H100, gpus=2, tp=4, **demand)
+    with pytest.raises(UnreachableError, match=r"4 × H100.* 2\.$"):
+        make_plan(inputs)
 
 
 def test_a_refusal_shows_the_memory_and_changes_that_work():

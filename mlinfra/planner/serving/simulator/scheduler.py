@@ -100,13 +100,11 @@ class DecodeBatch:
     def __init__(self, cache: KVCache) -> None:
         self.cache = cache
         self.steps = 0  # that have been taken so far
-        self.joined: dict[
-            ServingJob, int
-        ] = {}  # the step at which each one joined, with the newest last
+        # The step at which each one joined, with the newest last.
+        self.joined: dict[ServingJob, int] = {}
         self.context = 0  # the sum of their tokens
-        self.endings: list[
-            tuple[int, int, ServingJob]
-        ] = []  # a heap, by the step at which each finishes
+        # A heap, by the step at which each one finishes.
+        self.endings: list[tuple[int, int, ServingJob]] = []
         self.tie_breakers = count()
         # Element i counts the requests whose last block has i empty places.
         self.with_spare_slots = deque([0] * cache.block_size)
