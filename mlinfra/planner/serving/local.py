@@ -73,7 +73,9 @@ class LocalPlan(TableReport):
     def replica(self) -> Replica:
         """The estimate for one request."""
         prompt, output = self.inputs.lengths
-        return Replica(self.server, self.layout, 1, prompt, output, "static", self.inputs.constants)
+        constants = self.inputs.constants
+        cached = self.inputs.cached_tokens
+        return Replica(self.server, self.layout, 1, prompt, output, "static", constants, cached)
 
     @cached_property
     def longest_context(self) -> int:
@@ -81,9 +83,14 @@ class LocalPlan(TableReport):
         return self.server.longest_context(self.layout)
 
     @property
+    def prefill_tokens(self) -> float:
+        """The tokens of the prompt that are not in the prefix cache."""
+        return self.replica.prompt - self.replica.cached
+
+    @property
     def prefill_tokens_per_s(self) -> float:
-        """How fast the prompt is read."""
-        return self.replica.prompt / self.replica.first_token
+        """How fast those tokens are processed."""
+        return self.prefill_tokens / self.replica.first_token
 
     @property
     def decode_tokens_per_s(self) -> float:
@@ -93,7 +100,7 @@ class LocalPlan(TableReport):
     @property
     def decode_tokens_per_s_at_longest_context(self) -> float:
         """How fast the answer is written once the context is full."""
-        full = replace(self.replica, prompt=self.longest_context - 1, output=1)
+        full = replace(self.replica, prompt=self.longest_context - 1, output=1, cached=0)
         return 1 / full.per_token
 
     @property
@@ -125,6 +132,7 @@ class LocalPlan(TableReport):
             "accelerator": f"{chip.name}, with {show(chip.bandwidth, 'B/s')} of memory bandwidth",
             "engine": f"{server.engine}, with every layer on the GPU",
             "prompt": f"{self.replica.prompt:,} tokens",
+            "cached_prefix": f"{self.replica.cached:,} of those tokens need no prefill",
             "output": f"{self.replica.output:,} tokens",
             **server.assumptions(),
         }
@@ -136,11 +144,11 @@ class LocalPlan(TableReport):
         """Return the speeds, each with its range and its physical bound."""
         one = self.replica
         least_tpot = bounds.least_tpot(self.server, one.tp, one.prompt, one.output)
-        least_ttft = bounds.least_ttft(self.server, one.tp, one.prompt)
+        least_ttft = bounds.least_ttft(self.server, one.tp, one.prompt, one.cached)
         return [
             one.throughput_figure("decode, tokens/s", self.decode_tokens_per_s, 1 / least_tpot),
             one.throughput_figure(
-                "prefill, tokens/s", self.prefill_tokens_per_s, one.prompt / least_ttft
+                "prefill, tokens/s", self.prefill_tokens_per_s, self.prefill_tokens / least_ttft
             ),
             one.time_figure("time to first token (TTFT)", "s", one.first_token, least_ttft),
         ]
