@@ -111,3 +111,12 @@ def test_sliding_and_full_layers_may_have_different_kv_heads():
     config |= {"num_key_value_heads": 4, "swa_num_key_value_heads": 8, "sliding_window": 128}
     config |= {"head_dim": 192, "v_head_dim": 128}
     assert model(config).kv_bytes(262_144) == 6_065_356_800
+
+
+def test_each_layer_is_where_the_config_puts_it():
+    config = SMALL | EXPERTS | {"model_type": "llama4", "head_dim": 32, "moe_layers": [0, 2]}
+    config |= {"intermediate_size_mlp": 100, "no_rope_layers": [0, 1, 1]}
+    found = model(config)
+    assert [bool(layer.experts) for layer in found.stack] == [True, False, True]
+    assert [layer.attention.window for layer in found.stack] == [0, 8192, 8192]
+    assert found.but(kv_heads=1).kv_bytes(10_000) == found.kv_bytes(10_000) / 2

@@ -184,3 +184,13 @@ def test_what_is_not_understood_keeps_its_counts_and_has_no_size(settings, culpr
 def test_the_weights_that_share_a_scale_are_known(settings, method, block):
     storage = model(DENSE | {"quantization_config": settings}).storage
     assert (storage.method, storage.scale_block) == (method, block)
+
+
+def test_a_layer_that_is_excluded_by_its_index_is_the_configs_layer():
+    """Llama 4 Maverick has a dense MLP in its even layers, and its experts in the odd ones."""
+    maverick = SPARSE | {"model_type": "llama4", "head_dim": 128, "intermediate_size_mlp": 100}
+    maverick |= {"interleave_moe_layer_step": 2}
+    dense_mlps = [f"model.layers.{index}.feed_forward" for index in range(0, 16, 2)]
+    settings = {"quant_method": "fp8", "ignore": ["self_attn", "shared_expert", *dense_mlps]}
+    found = model(maverick | {"quantization_config": settings})
+    assert found.stored_bytes == pytest.approx(size(maverick, (8 * MLP / 2, 8)))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from mlinfra.catalog.files.adapters import Adapter, read_adapter
 from mlinfra.catalog.files.config_keys import read_values, suspect_keys
 from mlinfra.catalog.files.families import EAGLE3, FAMILIES, SAME_AS
 from mlinfra.catalog.files.family import STANDARD_ARGUMENTS, Family
-from mlinfra.catalog.files.layer_rules import Config
+from mlinfra.catalog.files.layer_rules import Config, is_full, is_sparse
 from mlinfra.catalog.files.model_folder import (
     LARGEST_CONFIG,
     find_config,
@@ -20,7 +21,9 @@ from mlinfra.catalog.files.model_folder import (
 from mlinfra.catalog.files.paths import NameOrPath, is_pasted
 from mlinfra.catalog.files.quantization import read_storage
 from mlinfra.catalog.files.values import is_null, is_set, read_table
+from mlinfra.catalog.models.layers import Layer
 from mlinfra.catalog.models.model import Model
+from mlinfra.catalog.models.shape import SHAPE_ARGUMENTS, Shape
 from mlinfra.catalog.models.storage import Storage
 from mlinfra.errors import InputError, blaming, squash
 from mlinfra.formats import BF16, FP16, FP32
@@ -106,20 +109,21 @@ def _read_model(whole: dict[str, Any], file: Path | None) -> Model:
         arguments |= head
         notes += head_notes
 
+    shape = Shape(**{key: arguments.pop(key) for key in SHAPE_ARGUMENTS if key in arguments})
+    layers = list(_layers(family, config, shape))
+    notes += _omissions(family, given, config)
+    notes += _defaults_used(model_type, layers, config, defaulted)
+
     dtype = str(given.get("dtype") or given.get("torch_dtype")).strip().lower()
     name = model_name(file) if file else ""
     model = Model(
         name or str(whole.get("_name_or_path") or model_type)[:100],
+        listed=layers,
         **arguments,
         storage=Storage(rest=_DTYPES.get(dtype, BF16)),
         source=str(file or "a config given by the user"),
+        notes=tuple(notes),
     )
-    layers = model.stack
-    for rule in family.rules:
-        layers = tuple(rule(config, index, layer) for index, layer in enumerate(layers))
-    notes += _omissions(family, given, config)
-    notes += _defaults_used(model_type, model, config, defaulted)
-    model = model.but(listed=layers, notes=tuple(notes))
 
     settings = {key: given[key] for key in _QUANTIZATION_KEYS if is_set(given.get(key))}
     if file:
@@ -207,7 +211,10 @@ def _arguments(family: Family, config: Config) -> dict[str, Any]:
         else:
             value = given_by
         arguments[name] = 0 if value is None else value
-    if not arguments.get("experts") or arguments.get("dense_layers") == arguments["layers"]:
+    layers_are_sparse = (
+        is_sparse(config, index, family.expert_layers) for index in range(arguments["layers"])
+    )
+    if not arguments.get("experts") or not any(layers_are_sparse):
         arguments["ffn"] = arguments.pop("dense_ffn", arguments["ffn"])
         arguments.update(experts=0, experts_per_token=0)
     return arguments
@@ -235,6 +242,20 @@ def _check_arguments(
     experts = arguments["experts"]
     if experts and not 1 <= arguments["experts_per_token"] <= experts:
         raise InputError(f"num_experts_per_tok: must be given, from 1 to the {experts} experts.")
+
+
+def _layers(family: Family, config: Config, shape: Shape) -> Iterator[Layer]:
+    """Build each layer in its place: first as Llama would have it, then as its family does."""
+    shape.check(config.hidden_size)
+    for index in range(shape.layers):
+        has_full_attention = is_full(config, index, family.full_layers)
+        is_dense = not is_sparse(config, index, family.expert_layers)
+        layer = shape.layer(config.hidden_size, has_full_attention, is_dense)
+        for rule in family.rules:
+            layer = rule(config, index, layer)
+        if family.recurrent and not has_full_attention:
+            layer = replace(layer, attention=None, recurrent=family.recurrent(config))
+        yield layer
 
 
 def _extended_context(given: dict[str, Any]) -> int:
@@ -292,11 +313,11 @@ def _omissions(family: Family, given: dict[str, Any], config: Config) -> Iterato
 
 
 def _defaults_used(
-    model_type: str, model: Model, config: Config, defaulted: dict[str, str]
+    model_type: str, layers: list[Layer], config: Config, defaulted: dict[str, str]
 ) -> Iterator[str]:
     """Name the sizes that took their defaults, leaving out those that had no effect."""
     no_effect = []
-    if not model.window:
+    if not any(layer.attention and layer.attention.window for layer in layers):
         no_effect += ["window"]
     if getattr(config, "per_layer_config", None):
         no_effect += ["global_head_dim"]

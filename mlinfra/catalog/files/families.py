@@ -6,7 +6,7 @@ as its differences from another one. `Family` explains the keywords.
 
 from mlinfra.catalog.files import layer_rules as rules
 from mlinfra.catalog.files.family import STANDARD_ARGUMENTS, Family
-from mlinfra.catalog.files.layer_rules import FULL, LINEAR
+from mlinfra.catalog.files.layer_rules import FULL, LINEAR, one_in
 from mlinfra.catalog.models.layers import (
     ATTENTION,
     DENSE_MLP,
@@ -65,12 +65,7 @@ _MAMBA2_KEYS = [*_MAMBA1_KEYS, "mamba_n_heads", "mamba_n_groups"]
 
 # In these families, an expert and a dense MLP have different widths.
 _NARROW_EXPERTS = {"ffn": "moe_intermediate_size", "dense_ffn": "intermediate_size"}
-_DEEPSEEK_EXPERTS = {
-    **_NARROW_EXPERTS,
-    "shared_experts": "n_shared_experts",
-    "dense_layers": rules.first_dense_layers,
-}
-_QWEN_EXPERTS = {**_NARROW_EXPERTS, "dense_layers": rules.qwen_dense_layers}
+_DEEPSEEK_EXPERTS = {**_NARROW_EXPERTS, "shared_experts": "n_shared_experts"}
 _QWEN_WINDOW = {"window": lambda config: config.sliding_window if config.use_sliding_window else 0}
 _HYBRID = (LINEAR, FULL)
 _INDEXER_NOTE = "The indexer's keys count in a sequence's KV cache, but not in the cache per token."
@@ -120,17 +115,16 @@ _MISTRAL = _ANY.variant(
 _QWEN = _MISTRAL.variant(
     defaults=_sizes(ffn=22016, vocab=151936, max_context=32768, kv_heads=32)
     | {"use_sliding_window": False, "max_window_layers": 28, "layer_types": None},
-    arguments={
-        **_QWEN_WINDOW,
-        "full_layers": lambda config: rules.full_layers(config, config.max_window_layers),
-    },
+    arguments=_QWEN_WINDOW,
+    full_layers=lambda config, index: index < config.max_window_layers,
     nullable=("num_key_value_heads", "sliding_window"),
 )
 _GEMMA2 = _ANY.variant(
     defaults=_sizes(layers=26, hidden=2304, heads=8, ffn=9216, vocab=256000, max_context=8192)
     | _sizes(kv_heads=4, head_dim=256, window=4096)
     | {"tie_word_embeddings": True, "attention_bias": False, "layer_types": None},
-    arguments={"full_layers": rules.one_full_layer_in(2), "layer_norms": 4},
+    arguments={"layer_norms": 4},
+    full_layers=one_in(2),
     nullable=("sliding_window",),
 )
 _GEMMA4 = _WITH_ATTENTION_BIAS.variant(
@@ -199,6 +193,7 @@ _DEEPSEEK_V3 = _ANY.variant(
         "rope_dim": "qk_rope_head_dim",
     },
     spellings={"num_experts": ("num_local_experts", "n_routed_experts")},
+    expert_layers=rules.deepseek_expert_layers,
     nullable=("q_lora_rank",),
 )
 _LATENT = _DEEPSEEK_V3.variant(
@@ -218,14 +213,17 @@ _QWEN_LINEAR = _WITH_ATTENTION_BIAS.variant(
     defaults={"layer_types": None, "full_attention_interval": 4},
     arguments={"qk_norm": True},
     layer_types=_HYBRID,
-    rules=(rules.qwen_linear_attention,),
+    full_layers=one_in("full_attention_interval"),
+    recurrent=rules.gated_delta_net,
+    rules=(rules.gated_attention,),
     ignores=("attn_output_gate=true",),
 )
 _QWEN_NEXT = _QWEN_LINEAR.variant(
     required=_QWEN_EXPERT_KEYS,
     defaults={"decoder_sparse_step": 1, "mlp_only_layers": None},
-    arguments=_QWEN_EXPERTS,
-    rules=(rules.qwen_linear_attention, rules.qwen_shared_expert),
+    arguments=_NARROW_EXPERTS,
+    expert_layers=rules.qwen_expert_layers,
+    rules=(rules.gated_attention, rules.qwen_shared_expert),
 )
 
 FAMILIES = {
@@ -299,9 +297,7 @@ FAMILIES = {
     ),
     # Dense models that are built like Llama.
     "llama": _LLAMA,
-    "mistral": _MISTRAL.variant(
-        defaults={"layer_types": None}, arguments={"full_layers": rules.full_layers}
-    ),
+    "mistral": _MISTRAL.variant(defaults={"layer_types": None}),
     "ministral3": _BASE.variant(required=_HEAD_KEYS, defaults={"sliding_window": None}),
     "phi3": _MISTRAL.variant(
         defaults=_sizes(hidden=3072, ffn=8192, vocab=32064, max_context=4096)
@@ -321,13 +317,14 @@ FAMILIES = {
         defaults=_sizes(vocab=262208, max_context=131072)
         | {"sliding_window_pattern": rules.GEMMA_PERIOD},
         arguments={"qk_norm": True},
+        full_layers=one_in("sliding_window_pattern"),
     ),
     "gemma4_unified": _GEMMA4.variant(defaults={"hidden_size_per_layer_input": 0}),
     "granite": _WITH_BOTH_BIASES,
     "granite_swa": _WITH_BOTH_BIASES.variant(
         required=["num_key_value_heads", "sliding_window", "layer_types"],
         defaults={"tie_word_embeddings": True},
-        arguments={"full_layers": rules.full_layers, "sinks": True},
+        arguments={"sinks": True},
     ),
     "smollm3": _WITH_BOTH_BIASES.variant(
         required=["num_key_value_heads"], defaults={"tie_word_embeddings": True}
@@ -350,18 +347,19 @@ FAMILIES = {
     "cohere": _COHERE.variant(defaults={"use_qk_norm": False}, rules=(rules.norm_across_heads,)),
     "cohere2": _COHERE.variant(
         defaults={"sliding_window": 4096, "layer_types": None, "sliding_window_pattern": 4},
-        arguments={"full_layers": rules.one_full_layer_in(4)},
+        full_layers=one_in("sliding_window_pattern"),
     ),
     "olmo": _WITH_ATTENTION_BIAS.variant(arguments={"norm_vectors": 0}),
     "olmo2": _OLMO2,
     "olmo3": _OLMO2.variant(
         defaults={"sliding_window": 4096, "layer_types": None},
-        arguments={"full_layers": rules.one_full_layer_in(4)},
+        full_layers=one_in(4),
     ),
     "exaone4": _BASE.variant(
         required=["num_key_value_heads"],
         defaults={"sliding_window": 4096, "layer_types": None},
-        arguments={"qk_norm": True, "full_layers": rules.one_full_layer_in(4)},
+        arguments={"qk_norm": True},
+        full_layers=one_in(4),
     ),
     "nemotron-nas": _WITH_ATTENTION_BIAS.variant(
         required=["block_configs"],
@@ -377,7 +375,8 @@ FAMILIES = {
     "qwen2_moe": _BASE.variant(
         required=["num_key_value_heads", *_QWEN_EXPERT_KEYS],
         defaults={"qkv_bias": True, "decoder_sparse_step": 1, "mlp_only_layers": None},
-        arguments={**_QWEN_EXPERTS, "qkv_bias": "qkv_bias"},
+        arguments={**_NARROW_EXPERTS, "qkv_bias": "qkv_bias"},
+        expert_layers=rules.qwen_expert_layers,
         rules=(rules.qwen_shared_expert,),
     ),
     "qwen3_moe": _MISTRAL.variant(
@@ -385,7 +384,8 @@ FAMILIES = {
         | {"num_key_value_heads": 4, "attention_bias": False, "use_sliding_window": False}
         | {"num_experts": 128, "num_experts_per_tok": 8, "moe_intermediate_size": 768}
         | {"decoder_sparse_step": 1, "mlp_only_layers": None},
-        arguments={**_QWEN_WINDOW, **_QWEN_EXPERTS, "qk_norm": True},
+        arguments={**_QWEN_WINDOW, **_NARROW_EXPERTS, "qk_norm": True},
+        expert_layers=rules.qwen_expert_layers,
         spellings={"num_experts": ("num_local_experts", "num_experts")},
     ),
     "gpt_oss": _ANY.variant(
@@ -393,7 +393,8 @@ FAMILIES = {
         | _sizes(max_context=131072, kv_heads=8, head_dim=64, window=128)
         | _sizes(experts=128, experts_per_token=4)
         | {"attention_bias": True, "layer_types": None},
-        arguments={"full_layers": rules.one_full_layer_in(2), "sinks": True, "expert_bias": True},
+        arguments={"sinks": True, "expert_bias": True},
+        full_layers=one_in(2),
         spellings={"num_experts": ("num_experts", "num_local_experts")},
         nullable=("sliding_window",),
         ignores=("experts_per_token",),
@@ -411,6 +412,7 @@ FAMILIES = {
         required=["num_key_value_heads", *_DEEPSEEK_EXPERT_KEYS],
         defaults={"use_qk_norm": False},
         arguments={**_DEEPSEEK_EXPERTS, "out_bias": False, "qk_norm": "use_qk_norm"},
+        expert_layers=rules.deepseek_expert_layers,
     ),
     "llama4": _WITH_ATTENTION_BIAS.variant(
         required=[*_HEAD_KEYS, *_EXPERT_KEYS, "intermediate_size_mlp"],
@@ -425,10 +427,10 @@ FAMILIES = {
         arguments={
             "shared_experts": 1,
             "dense_ffn": "intermediate_size_mlp",
-            "dense_layers": rules.llama4_dense_layers,
             "window": "attention_chunk_size",
-            "full_layers": rules.llama4_full_layers,
         },
+        full_layers=rules.llama4_full_layers,
+        expert_layers=rules.llama4_expert_layers,
         nullable=("attention_chunk_size",),
         ignores=("use_qk_norm",),  # That norm has no weights.
         note="Chunked attention is counted as a sliding window of the chunk's size.",
@@ -445,23 +447,18 @@ FAMILIES = {
         defaults={
             "layer_types": None,
             "mlp_layer_types": None,
-            "first_k_dense_replace": 1,
             "swa_num_attention_heads": None,
             "swa_num_key_value_heads": None,
             "swa_head_dim": None,
             "swa_v_head_dim": None,
         },
-        arguments={
-            **_NARROW_EXPERTS,
-            "value_dim": "v_head_dim",
-            "out_bias": False,
-            "dense_layers": rules.first_dense_layers,
-        },
+        arguments={**_NARROW_EXPERTS, "value_dim": "v_head_dim", "out_bias": False},
         spellings={
             "layer_types": ("layer_types", "hybrid_layer_pattern"),
             "mlp_layer_types": ("mlp_layer_types", "moe_layer_freq"),
-            "first_k_dense_replace": (),
         },
+        full_layers=rules.mimo_full_layers,
+        expert_layers=lambda config, index: index > 0,
         rules=(rules.mimo_attention,),
         nullable=(),
     ),
@@ -478,11 +475,7 @@ FAMILIES = {
             *("dense_intermediate_size", "shared_intermediate_size"),
             *("index_n_heads", "index_head_dim", "index_block_size", "index_topk_blocks"),
         ],
-        arguments={
-            "qk_norm": True,
-            "dense_ffn": "dense_intermediate_size",
-            "dense_layers": rules.first_dense_layers,
-        },
+        arguments={"qk_norm": True, "dense_ffn": "dense_intermediate_size"},
         spellings={
             "layer_types": ("layer_types", "sparse_attention_config.sparse_attention_freq"),
             "mlp_layer_types": ("mlp_layer_types", "moe_layer_freq"),
@@ -515,10 +508,10 @@ FAMILIES = {
     "qwen3_5": _QWEN_LINEAR,
     "qwen3_next": _QWEN_NEXT,
     "qwen3_5_moe": _QWEN_NEXT.variant(defaults={"intermediate_size": None}),
-    "olmo_hybrid": _WITH_ATTENTION_BIAS.variant(
+    "olmo_hybrid": _OLMO2.variant(
         required=[*_DELTA_NET_KEYS, "layer_types"],
         layer_types=_HYBRID,
-        rules=(rules.olmo_linear_attention,),
+        recurrent=rules.gated_delta_net,
     ),
     "kimi_linear": _LATENT.variant(
         required=["linear_num_heads", "linear_head_dim", "linear_conv_kernel_dim"],
@@ -542,14 +535,15 @@ FAMILIES = {
             ),
         },
         layer_types=_HYBRID,
-        rules=(rules.kimi_linear_attention,),
+        full_layers=rules.kimi_full_layers,
+        recurrent=rules.kimi_delta_net,
         ignores=("num_expert_group",),
     ),
     "minimax": _BASE.variant(
         required=["num_key_value_heads", *_EXPERT_KEYS, "layer_types"],
         spellings={"layer_types": ("layer_types", "attn_type_list")},
         layer_types=_HYBRID,
-        rules=(rules.lightning_attention,),
+        recurrent=rules.lightning_attention,
     ),
     # State spaces.
     "mamba2": _ANY.variant(
@@ -563,13 +557,14 @@ FAMILIES = {
     "bamba": _WITH_BOTH_BIASES.variant(
         required=["num_key_value_heads", *_MAMBA2_KEYS],
         defaults={"mamba_conv_bias": True, "attn_layer_indices": None},
-        rules=(rules.mamba2_or_attention,),
+        full_layers=lambda config, index: index in (config.attn_layer_indices or ()),
+        recurrent=rules.mamba2,
     ),
     "granitemoehybrid": _GRANITE_SHARED.variant(
         required=[*_MAMBA2_KEYS, "layer_types"],
         defaults={"mamba_conv_bias": True},
         layer_types=_HYBRID,
-        rules=(rules.mamba2_or_attention, rules.granite_shared_expert),
+        recurrent=rules.mamba2,
     ),
     "falcon_h1": _WITH_BOTH_BIASES.variant(
         required=["num_key_value_heads", *_MAMBA2_KEYS, "mamba_d_ssm"],
@@ -584,8 +579,9 @@ FAMILIES = {
             *("expert_layer_period", "expert_layer_offset"),
         ],
         defaults={"mamba_conv_bias": True, "mamba_dt_rank": None},
-        arguments={"dense_layers": rules.jamba_dense_layers},
-        rules=(rules.mamba1_or_attention,),
+        full_layers=rules.jamba_full_layers,
+        recurrent=rules.mamba1,
+        expert_layers=rules.jamba_expert_layers,
     ),
     "nemotron_h": _BASE.variant(
         required=[*_HEAD_KEYS, *_MAMBA2_KEYS, "mamba_head_dim"],

@@ -1,10 +1,11 @@
 """How to read the config.json of one `model_type`. The entries are in families.py."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from mlinfra.catalog.files.layer_rules import FULL, LayerRule
+from mlinfra.catalog.files.layer_rules import FULL, Config, LayerRule, LayerTest
+from mlinfra.catalog.models.layers import Recurrent
 
 REQUIRED = object()
 """The default of a key that a config must give."""
@@ -42,6 +43,14 @@ class Family:
 
     # The names under which a config may give a key. The first that it has is used.
     spellings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    # The layers that have full attention, unless `layer_types` lists them. The others have the
+    # recurrent block if there is one, or else attention with any sliding window.
+    full_layers: LayerTest = lambda config, index: False
+    recurrent: Callable[[Config], Recurrent] | None = None
+
+    # The layers that have the model's experts, unless `mlp_layer_types` lists them.
+    expert_layers: LayerTest = lambda config, index: True
 
     # Changes to each layer that the arguments cannot describe.
     rules: tuple[LayerRule, ...] = ()

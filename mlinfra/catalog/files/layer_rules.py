@@ -1,7 +1,8 @@
 """How the layers of each family differ from Llama's.
 
-The first functions count the layers of a kind, for an argument of `Model`. The rest are layer
-rules: each takes the config, a layer's index and the layer so far, and returns the changed layer.
+A layer test says whether the layer at an index is of some kind. A layer rule takes the config, a
+layer's index and the layer so far, and returns the changed layer. The functions that return a
+`Recurrent` describe the block that a hybrid model has in place of attention.
 """
 
 import math
@@ -30,69 +31,88 @@ from mlinfra.inputs.counts import read_flag
 from mlinfra.inputs.quantities import read_quantity
 
 Config: TypeAlias = SimpleNamespace  # The value of each key that the family reads.
+LayerTest: TypeAlias = Callable[[Config, int], bool]
 LayerRule: TypeAlias = Callable[[Config, int, Layer], Layer]
 
 FULL = "full_attention"
 LINEAR = "linear_attention"
 
 
-# Counting layers
+# Which layers have full attention, and which have experts
 
 
-def full_layers(config: Config, otherwise: int = 0) -> int:
-    """Count the layers that have no sliding window, if `layer_types` lists them."""
-    if config.layer_types is None:
-        return min(otherwise, int(config.num_hidden_layers))
-    return int(config.layer_types.count(FULL))
+def is_full(config: Config, index: int, usual: LayerTest) -> bool:
+    """Return whether a layer has full attention: as `layer_types` lists, or else as is usual."""
+    listed = getattr(config, "layer_types", None)
+    return bool(listed[index] == FULL) if listed else usual(config, index)
 
 
-def one_full_layer_in(period: int) -> Callable[[Config], int]:
-    """Give one layer in every `period` full attention, unless the config says otherwise."""
-
-    def count(config: Config) -> int:
-        configured = getattr(config, "sliding_window_pattern", period)
-        return full_layers(config, otherwise=config.num_hidden_layers // configured)
-
-    return count
-
-
-def llama4_full_layers(config: Config) -> int:
-    """Llama 4 has full attention in the layers that have no rotary embedding."""
-    if config.no_rope_layers:
-        return full_layers(config, otherwise=config.no_rope_layers.count(0))
-    return full_layers(config, otherwise=config.num_hidden_layers // config.no_rope_layer_interval)
-
-
-def first_dense_layers(config: Config) -> int:
-    """Count the layers without experts, which come first unless `mlp_layer_types` lists them."""
+def is_sparse(config: Config, index: int, usual: LayerTest) -> bool:
+    """Return whether a layer has experts: as `mlp_layer_types` lists, or else as is usual."""
     listed = getattr(config, "mlp_layer_types", None)
-    if listed:
-        return int(listed.count("dense"))
-    return int(min(config.first_k_dense_replace, config.num_hidden_layers))
+    return bool(listed[index] == "sparse") if listed else usual(config, index)
 
 
-def qwen_dense_layers(config: Config) -> int:
+def one_in(period: int | str) -> LayerTest:
+    """Pick the last layer of every period, which is a number or the name of a key."""
+
+    def is_last_of_period(config: Config, index: int) -> bool:
+        length: int = getattr(config, period) if isinstance(period, str) else period
+        return (index + 1) % length == 0
+
+    return is_last_of_period
+
+
+def llama4_full_layers(config: Config, index: int) -> bool:
+    """Llama 4 has full attention in the layers that have no rotary embedding, marked with a 0."""
+    if config.no_rope_layers:
+        return index < len(config.no_rope_layers) and config.no_rope_layers[index] == 0
+    return one_in("no_rope_layer_interval")(config, index)
+
+
+def mimo_full_layers(config: Config, index: int) -> bool:
+    """MiMo has full attention in its first layer, and in every sixth."""
+    return index == 0 or one_in(6)(config, index)
+
+
+def kimi_full_layers(config: Config, index: int) -> bool:
+    """Kimi lists its layers with full attention, and counts them from 1."""
+    if config.full_attn_layers is None:
+        raise InputError("layer_types, or full_attn_layers in linear_attn_config, must be given.")
+    return index + 1 in config.full_attn_layers
+
+
+def jamba_full_layers(config: Config, index: int) -> bool:
+    """Jamba has attention in one layer of each period."""
+    return bool(index % config.attn_layer_period == config.attn_layer_offset)
+
+
+def deepseek_expert_layers(config: Config, index: int) -> bool:
+    """DeepSeek has experts in all but its first few layers."""
+    return bool(index >= config.first_k_dense_replace)
+
+
+def qwen_expert_layers(config: Config, index: int) -> bool:
     """Qwen has experts in every n-th layer, except in those that `mlp_only_layers` lists."""
-    step = config.decoder_sparse_step
-    sparse = set(range(step - 1, config.num_hidden_layers, step))
-    return int(config.num_hidden_layers) - len(sparse.difference(config.mlp_only_layers or ()))
+    is_excluded = index in (config.mlp_only_layers or ())
+    return one_in("decoder_sparse_step")(config, index) and not is_excluded
 
 
-def llama4_dense_layers(config: Config) -> int:
+def llama4_expert_layers(config: Config, index: int) -> bool:
     """Llama 4 has experts in the layers that it lists, or else in every n-th layer."""
-    layers = config.num_hidden_layers
     if config.moe_layers is None:
-        return int(layers - layers // config.interleave_moe_layer_step)
-    return len(set(range(layers)) - set(config.moe_layers))
+        return one_in("interleave_moe_layer_step")(config, index)
+    return index in config.moe_layers
 
 
-def jamba_dense_layers(config: Config) -> int:
+def jamba_expert_layers(config: Config, index: int) -> bool:
     """Jamba has experts in one layer of each period. One expert alone is an ordinary MLP."""
-    layers = int(config.num_hidden_layers)
     if config.num_experts == 1:
-        return layers
-    places = [index % config.expert_layer_period for index in range(layers)]
-    return layers - places.count(config.expert_layer_offset)
+        return False
+    return bool(index % config.expert_layer_period == config.expert_layer_offset)
+
+
+# Falcon
 
 
 def falcon_kv_heads(config: Config) -> int:
@@ -111,8 +131,6 @@ def falcon_norms(config: Config) -> int:
 
 # Attention and experts
 
-_MIMO_PERIOD = 6
-
 
 def _change_attention(layer: Layer, **changes: Any) -> Layer:
     assert layer.attention is not None
@@ -123,10 +141,9 @@ def _add(layer: Layer, *tensors: WeightTensor) -> Layer:
     return replace(layer, extras=(*layer.extras, *tensors))
 
 
-def _is_full(config: Config, index: int, otherwise: bool = False) -> bool:
-    """Return whether a layer has full attention, if `layer_types` lists the layers."""
-    listed = getattr(config, "layer_types", None)
-    return bool(listed[index] == FULL) if listed else otherwise
+def gated_attention(config: Config, index: int, layer: Layer) -> Layer:
+    """A second set of queries gates the output of attention."""
+    return _change_attention(layer, gated=True)
 
 
 def norm_across_heads(config: Config, index: int, layer: Layer) -> Layer:
@@ -138,8 +155,8 @@ def norm_across_heads(config: Config, index: int, layer: Layer) -> Layer:
 
 def mimo_attention(config: Config, index: int, layer: Layer) -> Layer:
     """MiMo's sliding-window layers have attention sinks, and by default twice the KV heads."""
-    if _is_full(config, index, otherwise=index == 0 or (index + 1) % _MIMO_PERIOD == 0):
-        return _change_attention(layer, window=0)
+    if is_full(config, index, mimo_full_layers):
+        return layer
     return _change_attention(
         layer,
         heads=config.swa_num_attention_heads or config.num_attention_heads,
@@ -180,7 +197,7 @@ def minimax_sparse_attention(config: Config, index: int, layer: Layer) -> Layer:
     """MiniMax's indexer picks whole blocks of tokens. Its shared expert has a width of its own."""
     if layer.experts:
         layer = replace(layer, mlp=MLP(config.shared_intermediate_size))
-    if _is_full(config, index):
+    if config.layer_types[index] == FULL:
         return layer
     layer = _change_attention(layer, top_k=config.index_block_size * config.index_topk_blocks)
     return replace(layer, indexer=_indexer(config, query_rank=0))
@@ -199,11 +216,8 @@ def _indexer(config: Config, query_rank: int) -> Indexer:
 # Linear attention and state spaces
 
 
-def _make_recurrent(layer: Layer, recurrent: Recurrent) -> Layer:
-    return replace(layer, attention=None, recurrent=recurrent)
-
-
-def _gated_delta_net(config: Config) -> Recurrent:
+def gated_delta_net(config: Config) -> Recurrent:
+    """Qwen and OLMo use a gated DeltaNet as their linear attention."""
     heads = config.linear_num_value_heads
     keys = config.linear_num_key_heads * config.linear_key_head_dim
     values = heads * config.linear_value_head_dim
@@ -218,30 +232,12 @@ def _gated_delta_net(config: Config) -> Recurrent:
     )
 
 
-def qwen_linear_attention(config: Config, index: int, layer: Layer) -> Layer:
-    """Most layers are a gated DeltaNet. Every few layers there is a gated full attention."""
-    if _is_full(config, index, otherwise=(index + 1) % config.full_attention_interval == 0):
-        return _change_attention(layer, gated=True)
-    return _make_recurrent(layer, _gated_delta_net(config))
-
-
-def olmo_linear_attention(config: Config, index: int, layer: Layer) -> Layer:
-    """Gated DeltaNets lie between OLMo's usual layers."""
-    if _is_full(config, index):
-        return norm_across_heads(config, index, layer)
-    return _make_recurrent(layer, _gated_delta_net(config))
-
-
-def kimi_linear_attention(config: Config, index: int, layer: Layer) -> Layer:
+def kimi_delta_net(config: Config) -> Recurrent:
     """Kimi's DeltaNet has a decay and a gate for each channel, each from a low-rank projection."""
-    if config.layer_types is None and config.full_attn_layers is None:
-        raise InputError("layer_types, or full_attn_layers in linear_attn_config, must be given.")
-    if _is_full(config, index, otherwise=index + 1 in (config.full_attn_layers or ())):
-        return layer
     heads = config.linear_num_heads
     head_dim = config.linear_head_dim
     width = heads * head_dim
-    delta_net = Recurrent(
+    return Recurrent(
         projected=3 * width + 2 * head_dim + heads,
         width=width,
         state=width * head_dim,
@@ -251,23 +247,20 @@ def kimi_linear_attention(config: Config, index: int, layer: Layer) -> Layer:
         vectors=width + heads + head_dim,
         inner=((width, head_dim), (width, head_dim)),
     )
-    return _make_recurrent(layer, delta_net)
 
 
-def lightning_attention(config: Config, index: int, layer: Layer) -> Layer:
+def lightning_attention(config: Config) -> Recurrent:
     """MiniMax's linear attention has queries, keys, values and a gate, but no convolution."""
-    if _is_full(config, index):
-        return layer
     heads = config.num_attention_heads
     head_dim = config.head_dim or config.hidden_size // heads
     width = heads * head_dim
-    linear = Recurrent(
+    return Recurrent(
         projected=4 * width, width=width, state=width * head_dim, heads=heads, vectors=width
     )
-    return _make_recurrent(layer, linear)
 
 
-def _mamba2(config: Config, width: int | None = None, has_norm: bool = True) -> Recurrent:
+def mamba2(config: Config, width: int | None = None, has_norm: bool = True) -> Recurrent:
+    """Describe a state space of the second version of Mamba."""
     width = width or config.mamba_expand * config.hidden_size
     heads = config.mamba_n_heads
     channels = width + 2 * config.mamba_n_groups * config.mamba_d_state
@@ -289,26 +282,16 @@ def _mamba2(config: Config, width: int | None = None, has_norm: bool = True) -> 
 
 def mamba2_alone(config: Config, index: int, layer: Layer) -> Layer:
     """The layer is only a state space, with no attention and no MLP."""
-    return Layer(recurrent=_mamba2(config), norms=1)
-
-
-def mamba2_or_attention(config: Config, index: int, layer: Layer) -> Layer:
-    """A state space takes the place of attention, except in the layers that the config names."""
-    named = getattr(config, "attn_layer_indices", None) or ()
-    if _is_full(config, index, otherwise=index in named):
-        return layer
-    return _make_recurrent(layer, _mamba2(config))
+    return Layer(recurrent=mamba2(config), norms=1)
 
 
 def mamba2_and_attention(config: Config, index: int, layer: Layer) -> Layer:
     """Falcon-H1 runs a state space and attention side by side."""
-    return replace(layer, recurrent=_mamba2(config, config.mamba_d_ssm, config.mamba_rms_norm))
+    return replace(layer, recurrent=mamba2(config, config.mamba_d_ssm, config.mamba_rms_norm))
 
 
-def mamba1_or_attention(config: Config, index: int, layer: Layer) -> Layer:
-    """Jamba uses the first version of Mamba, with attention in one layer of each period."""
-    if index % config.attn_layer_period == config.attn_layer_offset:
-        return layer
+def mamba1(config: Config) -> Recurrent:
+    """Describe a state space of the first version of Mamba, which Jamba uses."""
     width = config.mamba_expand * config.hidden_size
     step_rank = config.mamba_dt_rank or math.ceil(config.hidden_size / 16)  # Mamba's "auto".
     state = width * config.mamba_d_state
@@ -316,7 +299,7 @@ def mamba1_or_attention(config: Config, index: int, layer: Layer) -> Layer:
     vectors = state + 2 * width + selected
     if config.mamba_conv_bias:
         vectors += width
-    mamba = Recurrent(
+    return Recurrent(
         projected=2 * width,
         width=width,
         state=state,
@@ -325,7 +308,6 @@ def mamba1_or_attention(config: Config, index: int, layer: Layer) -> Layer:
         vectors=vectors,
         inner=((selected, width), (width, step_rank)),
     )
-    return _make_recurrent(layer, mamba)
 
 
 # Nemotron
@@ -353,7 +335,7 @@ def nemotron_h(config: Config, index: int, layer: Layer) -> Layer:
         kind = _NEMOTRON_LETTERS[config.hybrid_override_pattern[index]]
     if kind == LINEAR:
         width = config.mamba_n_heads * config.mamba_head_dim
-        return Layer(recurrent=_mamba2(config, width), norms=1)
+        return Layer(recurrent=mamba2(config, width), norms=1)
     if kind == FULL:
         return Layer(attention=layer.attention, norms=1)
     if kind == "mlp":
@@ -419,16 +401,16 @@ def gemma4(config: Config, index: int, layer: Layer) -> Layer:
     if config.num_kv_shared_layers >= config.num_hidden_layers:
         raise InputError("num_kv_shared_layers: at least one layer must have its own KV cache.")
     is_last = index == config.num_hidden_layers - 1
-    is_full = is_last or _is_full(config, index, otherwise=(index + 1) % GEMMA_PERIOD == 0)
+    has_full_attention = is_last or is_full(config, index, one_in(GEMMA_PERIOD))
     shares_cache = index >= config.num_hidden_layers - config.num_kv_shared_layers
-    kv_heads, head_dim = _gemma4_heads(config, index, is_full)
+    kv_heads, head_dim = _gemma4_heads(config, index, has_full_attention)
     layer = _change_attention(
         layer,
         kv_heads=kv_heads,
         head_dim=head_dim,
         value_dim=head_dim,
-        window=0 if is_full else config.sliding_window,
-        keys_are_values=is_full and config.attention_k_eq_v,
+        window=0 if has_full_attention else config.sliding_window,
+        keys_are_values=has_full_attention and config.attention_k_eq_v,
         shares_cache=shares_cache,
     )
 
@@ -455,13 +437,13 @@ def gemma4(config: Config, index: int, layer: Layer) -> Layer:
     return layer
 
 
-def _gemma4_heads(config: Config, index: int, is_full: bool) -> tuple[int, int]:
+def _gemma4_heads(config: Config, index: int, has_full_attention: bool) -> tuple[int, int]:
     """Return the number of a layer's KV heads, and their size."""
     kv_heads = config.num_key_value_heads
     if config.per_layer_config is not None:
         own = config.per_layer_config.get(index, {})
         return own.get("num_key_value_heads", kv_heads), own.get("head_dim", config.head_dim)
-    if not is_full:
+    if not has_full_attention:
         return kv_heads, config.head_dim
     if config.attention_k_eq_v:
         kv_heads = config.num_global_key_value_heads or kv_heads

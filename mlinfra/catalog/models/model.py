@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from mlinfra.amounts import whole
 from mlinfra.catalog.models.gguf_types import GGUF_TYPES, gguf_storage
 from mlinfra.catalog.models.layers import MLP, Layer
-from mlinfra.catalog.models.shape import Shape
+from mlinfra.catalog.models.shape import SHAPE_ARGUMENTS, Shape
 from mlinfra.catalog.models.storage import Storage
 from mlinfra.catalog.models.transformer import Transformer
 from mlinfra.errors import InputError, squash, suggest
@@ -16,7 +17,6 @@ from mlinfra.formats import BF16, FORMATS, FP16, FP32, Format
 from mlinfra.tables import Table, printable
 from mlinfra.units import show
 
-_SHAPE_ARGUMENTS = [each.name for each in fields(Shape)]
 _OTHER_ARGUMENTS = [each.name for each in fields(Transformer)]
 
 _WEIGHTS: dict[str, str | Format] = {
@@ -55,10 +55,10 @@ class Model(Transformer):
     ) -> None:
         whole(hidden=hidden)
         hidden = int(hidden)
-        shape = {key: arguments.pop(key) for key in _SHAPE_ARGUMENTS if key in arguments}
+        shape = {key: arguments.pop(key) for key in SHAPE_ARGUMENTS if key in arguments}
         for key in arguments:
             if key not in _OTHER_ARGUMENTS:
-                advice = suggest(key, [*_SHAPE_ARGUMENTS, *_OTHER_ARGUMENTS])
+                advice = suggest(key, [*SHAPE_ARGUMENTS, *_OTHER_ARGUMENTS])
                 raise InputError(f"A model has no {key!r}. {advice}")
 
         stack = arguments.pop("stack", None)  # `but` passes the layers of the original.
@@ -192,7 +192,8 @@ def _reshaped(
 ) -> tuple[Layer, ...]:
     """Build some layers again, with changes to their shape."""
     shape = Shape.of(stack, hidden)
-    if shape.build(hidden) != stack:
+    described = [shape.layer(hidden, *kind) for kind in product((True, False), repeat=2)]
+    if any(layer not in described for layer in stack):
         raise InputError(
             f"Cannot change {', '.join(changes)}, because the layers of {name} differ in ways that "
             "these arguments do not describe. Change its config, or pass new layers as `listed`."

@@ -59,12 +59,13 @@ class Shape:
 
     def build(self, hidden: int) -> tuple[Layer, ...]:
         """Make the layers. Dense layers come first, and full-attention layers are evenly spaced."""
-        self._check(hidden)
+        self.check(hidden)
         kinds = [(self._is_full(index), index < self.dense_layers) for index in range(self.layers)]
-        built = {kind: self._layer(hidden, *kind) for kind in set(kinds)}
+        built = {kind: self.layer(hidden, *kind) for kind in set(kinds)}
         return tuple(built[kind] for kind in kinds)
 
-    def _check(self, hidden: int) -> None:
+    def check(self, hidden: int) -> None:
+        """Refuse numbers that contradict each other."""
         if not self.head_dim and hidden < self.heads:
             raise InputError(f"{self.heads} heads cannot share a hidden size of {hidden}.")
         fewest_per_token = 1 if self.experts else 0
@@ -83,7 +84,8 @@ class Shape:
         full_after = (index + 1) * self.full_layers // self.layers
         return full_after > full_before
 
-    def _layer(self, hidden: int, is_full: bool, is_dense: bool) -> Layer:
+    def layer(self, hidden: int, is_full: bool, is_dense: bool) -> Layer:
+        """Make one layer. A full layer has no sliding window, and a dense one has no experts."""
         experts = None
         mlp_width = self.dense_ffn or self.ffn
         if self.experts and not is_dense:
@@ -129,6 +131,9 @@ class Shape:
             **_describe_attention(stack, hidden),
             **_describe_mlps(stack, hidden),
         )
+
+
+SHAPE_ARGUMENTS = [each.name for each in fields(Shape)]
 
 
 def _describe_attention(stack: Sequence[Layer], hidden: int) -> dict[str, Any]:
