@@ -69,19 +69,15 @@ def model_or_adapter(which: NameOrPath | Mapping[str, Any] | Model) -> "Model | 
         found = entry_or_path("model", which, find_model)
         if isinstance(found, Model):
             return found
-        if gguf_file := _gguf_file(found):
+        from mlinfra.catalog.files.model_folder import find_gguf
+
+        if gguf_file := find_gguf(found):
             from mlinfra.catalog.files.gguf_file import read_gguf
 
             return read_gguf(gguf_file)
     from mlinfra.catalog.files.config import read_config
 
     return read_config(which)
-
-
-def _gguf_file(path: Path) -> Path | None:
-    from mlinfra.catalog.files.model_folder import find_gguf
-
-    return find_gguf(path)
 
 
 class Bundle(NamedTuple):
@@ -96,10 +92,12 @@ def bundle_model(which: object) -> Bundle | None:
     if not isinstance(which, str | os.PathLike) or is_pasted(which) or is_hub_name(which):
         return None
     path = entry_or_path("model", which, find_model)
-    if not isinstance(path, Path) or _gguf_file(path):  # A GGUF file is too large to carry.
+    if not isinstance(path, Path):
         return None
-    from mlinfra.catalog.files.bundles import model_texts
+    from mlinfra.catalog.files.model_folder import find_gguf, model_texts
 
+    if find_gguf(path):  # A GGUF file is too large to carry.
+        return None
     texts = model_texts(path)
     return Bundle(next(iter(texts)), texts)
 
@@ -111,6 +109,6 @@ def bundle_hardware(which: object) -> Bundle | None:
     path = entry_or_path("hardware", which, find_hardware)
     if not isinstance(path, Path):
         return None
-    from mlinfra.catalog.files.bundles import hardware_texts
+    from mlinfra.catalog.files.hardware_file import hardware_texts
 
     return Bundle(path.name, hardware_texts(path))

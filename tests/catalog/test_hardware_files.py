@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -141,3 +143,38 @@ def test_a_name_stays_text(read):
     assert "&lt;b&gt;" in html
     assert "<script>" not in html
     assert "\x1b" not in html + repr(chip.sheet()) + repr(chip)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'accelerator = { base = "new/gpu.toml" }',
+        'accelerator.base = "new/gpu.toml"',
+        "base = “new/gpu.toml”",
+        '[accelerator]\nbase = "new/gpu.toml"\n[node]\nbase = "old/node.toml"',
+    ],
+)
+def test_a_bundle_describes_the_same_hardware_as_its_files(tmp_path, text):
+    def save(folder, texts):
+        for name, each in texts.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(each, "utf-8")
+        return folder / "mine.toml"
+
+    files = {
+        "mine.toml": text,
+        "new/gpu.toml": 'base = "h200"',
+        "old/gpu.toml": 'base = "a100"',
+        "old/node.toml": 'base = "dgx-h100"\naccelerator = "gpu.toml"',
+    }
+    original = save(tmp_path / "original", files)
+    bundle = catalog.bundle_hardware(original)
+    copy = save(tmp_path / "copy", bundle.texts)
+    assert catalog.hardware(copy) == catalog.hardware(original)
+    assert catalog.bundle_hardware(copy) == bundle
+
+
+def test_a_file_that_names_no_other_needs_nothing_that_a_browser_lacks():
+    code = "import sys, mlinfra.catalog as c; c.bundle_hardware(sys.argv[1]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code, VERSION_1], text=True)
+    assert "tomli_w" not in loaded.split()

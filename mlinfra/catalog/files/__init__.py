@@ -2,7 +2,6 @@
 
 paths             telling a catalog name from a path, a name on the hub and pasted text
 values            the keys and values that both JSON and TOML files have
-bundles           the text of a user's files, for a plan to carry
 
 model_folder      finding a config.json and the files beside it
 hub               fetching those from the Hugging Face hub

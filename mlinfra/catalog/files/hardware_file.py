@@ -17,7 +17,7 @@ from mlinfra.catalog.files.values import is_null, read_positive_count, read_tabl
 from mlinfra.errors import InputError, blaming, suggest
 from mlinfra.formats import Format
 from mlinfra.inputs.counts import read_count, read_flag
-from mlinfra.inputs.textfiles import read_toml
+from mlinfra.inputs.textfiles import read_text, read_toml
 from mlinfra.units import TB, kB, s
 
 VERSION = 1
@@ -84,6 +84,35 @@ def read_hardware(path: Path, depth: int = 0) -> Hardware:
         return _Reader(path, depth, unusual).read(top)
 
 
+def hardware_texts(path: Path) -> dict[str, str]:
+    """Return the text of a valid hardware file and of all that it names, for a plan to carry.
+
+    Each file that it names gets a folder of its own, because two of them may have the same name.
+    """
+    document = read_toml(path, limit=LARGEST_HARDWARE_FILE)
+    tables = [document, *(each for each in document.values() if isinstance(each, dict))]
+    others: dict[str, str] = {}
+    for table in tables:
+        for key, value in table.items():
+            if key.lower() not in ("base", *KINDS) or isinstance(value, dict) or is_null(value):
+                continue
+            other = _locate(value, path)
+            if isinstance(other, Path):
+                folder = f"{key}-{len(others) + 1}"
+                table[key] = f"{folder}/{other.name}"
+                others |= {f"{folder}/{name}": text for name, text in hardware_texts(other).items()}
+    if not others:
+        return {path.name: read_text(path, limit=LARGEST_HARDWARE_FILE)}
+    import tomli_w  # The site does not have it, and a file that is pasted there names no other.
+
+    return {path.name: tomli_w.dumps(document), **others}
+
+
+def _locate(value: object, file: Path) -> Hardware | Path:
+    """Return the catalog entry, or the path of the other file, that a value in a file names."""
+    return entry_or_path("hardware", _read_text(value), find_hardware, file.parent)
+
+
 class _Reader:
     """The reader of one hardware file."""
 
@@ -131,7 +160,7 @@ class _Reader:
         with blaming(key):
             if isinstance(value, dict) and key in KINDS:
                 raise InputError(f"give it a heading of its own, [{key}].")
-            found = entry_or_path("hardware", _read_text(value), find_hardware, self.path.parent)
+            found = _locate(value, self.path)
             if isinstance(found, Path):
                 return read_hardware(found, self.depth + 1)
             return found

@@ -1,5 +1,6 @@
 """Finding a model's config.json and the files beside it, or its GGUF file."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from mlinfra.catalog.entries import preset_for
 from mlinfra.catalog.files import hub
 from mlinfra.catalog.files.paths import NameOrPath, existing_path, is_hub_name
 from mlinfra.errors import InputError
-from mlinfra.inputs.textfiles import read_json
+from mlinfra.inputs.textfiles import read_json, read_text
 from mlinfra.units import MB
 
 LARGEST_CONFIG = 10 * MB
@@ -88,6 +89,16 @@ def quantization_files(config: Path) -> dict[str, Any]:
     prefix = re.sub(r"(?i)config\.json$", "", config.name)
     files = [config.with_name(prefix + name) for name in QUANTIZATION_FILES]
     return {file.name: read_json(file, limit=LARGEST_CONFIG) for file in files if file.is_file()}
+
+
+def model_texts(path: Path) -> dict[str, str]:
+    """Return the text of a config and then of the files beside it, in a folder with its name."""
+    config = find_config(path)
+    folder = model_name(config)
+    texts = {f"{folder}/{config.name}": read_text(config, limit=LARGEST_CONFIG)}
+    for name, contents in quantization_files(config).items():
+        texts[f"{folder}/{name}"] = json.dumps(contents)
+    return texts
 
 
 def model_name(config: Path) -> str:
