@@ -19,7 +19,7 @@ from mlinfra.catalog import Model
 from mlinfra.catalog.files.adapters import Adapter
 from mlinfra.catalog.names import model_or_adapter
 from mlinfra.cli import print_json, warn
-from mlinfra.errors import InputError, blaming
+from mlinfra.errors import blaming
 from mlinfra.formats import FP16
 from mlinfra.inputs.counts import read_token_length
 from mlinfra.tables import Table
@@ -46,7 +46,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    context = _read_context(arguments.context)
+    context = None
+    if arguments.context is not None:
+        with blaming("--context"):
+            context = read_token_length(arguments.context, least=1)
     if arguments.model is None:
         _list_presets(context, arguments.weights, arguments.json)
         return
@@ -70,16 +73,6 @@ def run(arguments: argparse.Namespace) -> None:
         print_json(figures)
     else:
         print(model.sheet(), _costs(figures), sep="\n\n")
-
-
-def _read_context(typed: str | None) -> int | None:
-    if typed is None:
-        return None
-    with blaming("--context"):
-        tokens = read_token_length(typed)
-        if tokens < 1:
-            raise InputError(f"must be 1 or more, not {tokens}.")
-    return tokens
 
 
 def _stored_as(model: Model, weights: str | None) -> Model:

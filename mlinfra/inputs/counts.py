@@ -15,22 +15,24 @@ _YES = ("true", "yes", "y", "1", "1.0")
 _NO = ("false", "no", "n", "0", "0.0")
 
 
-def read_count(value: object) -> int:
+def read_count(value: object, *, least: int | None = None) -> int:
     """Read a whole number. Its multiplier is decimal, so "10k" GPUs is 10,000.
+
+    A number below `least` is refused.
 
     >>> [read_count(value) for value in (4096, 4096.0, "4,096", "10k", "15T tokens")]
     [4096, 4096, 4096, 10000, 15000000000000]
     """
-    return _whole_number(value, binary=False)
+    return _whole_number(value, least, binary=False)
 
 
-def read_token_length(value: object) -> int:
+def read_token_length(value: object, *, least: int | None = None) -> int:
     """Read the length of a sequence, context, prompt or output. By custom, "8k" is 8,192 tokens.
 
     >>> [read_token_length(value) for value in (8000, "8k", "1M tokens")]
     [8000, 8192, 1048576]
     """
-    return _whole_number(value, binary=True)
+    return _whole_number(value, least, binary=True)
 
 
 def read_flag(value: object) -> bool:
@@ -41,7 +43,7 @@ def read_flag(value: object) -> bool:
     return word in _YES
 
 
-def _whole_number(value: object, *, binary: bool) -> int:
+def _whole_number(value: object, least: int | None, *, binary: bool) -> int:
     not_whole = InputError(f"must be a whole number, not {value!r:.60}.")
     if isinstance(value, str):
         if re.fullmatch(r"\s*[1-9]\d{0,2}\.000\s*", value):
@@ -56,4 +58,6 @@ def _whole_number(value: object, *, binary: bool) -> int:
     count = int(cast(float, value))
     if abs(count) > LARGEST:
         raise InputError("is too large for a count.")
+    if least is not None and count < least:
+        raise InputError(f"must be {least} or more, not {count}.")
     return count

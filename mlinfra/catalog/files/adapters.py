@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from mlinfra.catalog.files.values import is_set, read_positive_count
+from mlinfra.catalog.files.values import is_set
 from mlinfra.catalog.models.layers import ATTENTION, DENSE_MLP, RECURRENT
 from mlinfra.catalog.models.model import Model
 from mlinfra.errors import InputError, blaming
+from mlinfra.inputs.counts import read_count
 
 # These settings of PEFT change an adapter's size in ways that are not counted here.
 _UNSUPPORTED = (
@@ -41,7 +42,7 @@ def read_adapter(config: dict[str, Any], name: str, base: Model) -> Adapter:
         if is_set(config.get(key)):
             raise InputError(f"{key} changes the adapter's size, and is not supported.")
     with blaming("r"):
-        rank = read_positive_count(config.get("r"))
+        rank = read_count(config.get("r"), least=1)
 
     matrices = [
         (count, tensor)

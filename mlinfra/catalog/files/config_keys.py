@@ -8,7 +8,7 @@ from typing import Any
 from mlinfra.catalog.files.families import FAMILIES, GPT_SPELLINGS
 from mlinfra.catalog.files.family import REQUIRED, STANDARD_ARGUMENTS, Family
 from mlinfra.catalog.files.layer_rules import FULL, LINEAR, Config
-from mlinfra.catalog.files.values import is_null, is_set, read_positive_count, read_table
+from mlinfra.catalog.files.values import is_null, is_set, read_table
 from mlinfra.catalog.models.shape import MOST_LAYERS
 from mlinfra.errors import InputError, blaming
 from mlinfra.inputs.counts import read_count, read_flag, read_token_length
@@ -96,10 +96,8 @@ def _read_value(family: Family, key: str, spelling: str, value: object) -> objec
     if key == "mamba_dt_rank" and str(value).lower() == "auto":
         return None
 
-    number = read_token_length(value) if key in _TOKEN_LENGTHS else read_count(value)
-    least = 0 if _MAY_BE_ZERO.fullmatch(key) else 1
-    if number < least:
-        raise InputError(f"must be {least} or more, not {number}.")
+    read = read_token_length if key in _TOKEN_LENGTHS else read_count
+    number = read(value, least=0 if _MAY_BE_ZERO.fullmatch(key) else 1)
     if key == "num_hidden_layers" and number > MOST_LAYERS:
         raise InputError(f"is over the limit of {MOST_LAYERS:,} layers.")
     return number
@@ -128,7 +126,7 @@ def _read_heads(own: object) -> dict[str, int]:
         with blaming(key[:60]):
             if key not in ("num_key_value_heads", "head_dim"):
                 raise InputError("is not supported for a single layer.")
-            sizes[key] = read_positive_count(value)
+            sizes[key] = read_count(value, least=1)
     return sizes
 
 

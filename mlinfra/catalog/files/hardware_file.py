@@ -13,7 +13,7 @@ from mlinfra.catalog.entries import find_hardware
 from mlinfra.catalog.equipment.kinds import Accelerator, Cluster, Hardware, Node
 from mlinfra.catalog.files.hardware_values import read_peaks, read_spec
 from mlinfra.catalog.files.paths import entry_or_path
-from mlinfra.catalog.files.values import is_null, read_positive_count, read_table
+from mlinfra.catalog.files.values import is_null, read_table
 from mlinfra.errors import InputError, blaming, suggest
 from mlinfra.formats import Format
 from mlinfra.inputs.counts import read_count, read_flag
@@ -76,7 +76,7 @@ def read_hardware(path: Path, depth: int = 0) -> Hardware:
     with blaming(path):
         top = _without_blanks(document)
         with blaming("version"):
-            version = read_positive_count(top.pop("version", VERSION))
+            version = read_count(top.pop("version", VERSION), least=1)
             if version > VERSION:
                 raise InputError(f"{version} is newer than {VERSION}. Upgrade mlinfra to read it.")
         with blaming("unusual"):

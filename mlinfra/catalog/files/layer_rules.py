@@ -11,7 +11,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
-from mlinfra.catalog.files.values import read_positive_count, read_table
+from mlinfra.catalog.files.values import read_table
 from mlinfra.catalog.models.layers import (
     ATTENTION,
     DENSE_MLP,
@@ -27,7 +27,7 @@ from mlinfra.catalog.models.layers import (
     WeightTensor,
 )
 from mlinfra.errors import InputError, blaming
-from mlinfra.inputs.counts import read_flag
+from mlinfra.inputs.counts import read_count, read_flag
 from mlinfra.inputs.quantities import read_quantity
 
 Config: TypeAlias = SimpleNamespace  # The value of each key that the family reads.
@@ -376,7 +376,7 @@ def nemotron_nas(config: Config, index: int, layer: Layer) -> Layer:
 
 def _nas_kv_heads(config: Config, block: dict[str, Any]) -> int:
     with blaming("n_heads_in_group"):
-        group = read_positive_count(block.get("n_heads_in_group"))
+        group = read_count(block.get("n_heads_in_group"), least=1)
         if config.num_attention_heads % group:
             raise InputError(f"must divide the {config.num_attention_heads} heads.")
     return int(config.num_attention_heads // group)

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from mlinfra.catalog.files.values import is_set, read_positive_count, read_table
+from mlinfra.catalog.files.values import is_set, read_table
 from mlinfra.catalog.models.layers import (
     ATTENTION,
     DENSE_MLP,
@@ -236,7 +236,7 @@ def _integer_format(
 def _scale_block(group_size: object = None, block: object = None) -> tuple[int, int]:
     """Read which weights share a scale: a group within one row, or a block of several rows."""
     if isinstance(block, list | tuple) and len(block) == 2:
-        return read_positive_count(block[0]), read_positive_count(block[1])
+        return read_count(block[0], least=1), read_count(block[1], least=1)
     return 1, max(1, read_count(group_size or 0))
 
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from mlinfra.errors import InputError
-from mlinfra.inputs.counts import read_count
 
 _NULL_WORDS = ("", "null", "none")
 
@@ -35,11 +34,3 @@ def read_table(value: object) -> dict[str, Any]:
             raise InputError(f"{key!r:.60} is given twice, with two values. Keep one.")
         table[key] = each
     return table
-
-
-def read_positive_count(value: object) -> int:
-    """Read a whole number that is 1 or more."""
-    number = read_count(value)
-    if number < 1:
-        raise InputError(f"must be 1 or more, not {number}.")
-    return number
