@@ -1,8 +1,8 @@
-"""Named components of a time, which the physics adds up one by one."""
+"""Named components of a time or of memory, which the physics adds up one by one."""
 
 from mlinfra.amounts import Amount
 
-Components = dict[str, Amount]  # seconds, by the name that a `Breakdown` displays
+Components = dict[str, Amount]  # seconds or bytes, by the name that a `Breakdown` displays
 
 
 def total(components: Components) -> Amount:
@@ -16,12 +16,12 @@ def repeated(count: Amount, components: Components) -> Components:
 
 
 def combined(first: Components, second: Components) -> Components:
-    """Return the components of doing one piece of work after another.
+    """Return the components of two things together, such as one piece of work after another.
 
     >>> combined({"matmuls": 1, "attention": 2}, {"matmuls": 3, "routing": 4})
     {'matmuls': 4, 'attention': 2, 'routing': 4}
     """
     both = dict(first)
-    for name, seconds in second.items():
-        both[name] = both[name] + seconds if name in both else seconds
+    for name, amount in second.items():
+        both[name] = both[name] + amount if name in both else amount
     return both

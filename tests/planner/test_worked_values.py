@@ -455,8 +455,10 @@ def test_the_memory_of_a_step():
             "workspace": layer + 2 * 2e6 + (0.2 + 2 * 0.7) * weights / 2,
         }
     )
-    state = training_memory.model_state(job, layout, training_memory.StageParameters(weights, 0))
-    assert state.frozen_weights == approx(0.5 * weights / 4)
+    tuned = finetune(wordy, CHIP).job
+    tuned.frozen_bytes = 0.5
+    frozen = finetuning_memory.peak_tensors(tuned, layout)["frozen weights"]
+    assert frozen == approx(0.5 * weights / 4)
     assert training_memory.fp32_copies(job, layout) == approx(4 * (3 * 10e6 + weights))
 
 
@@ -464,7 +466,6 @@ def test_fp32_gradients_and_software_with_no_overlap():
     assert held({}, fp32_gradients=True)["gradients"] == approx(2 * held({})["gradients"])
     job = Job(DENSE, CHIP, sequence=1000, global_batch=16, overlap=False)
     job.links = LINKS
-    assert training_memory.fp32_gradient_bytes(job, Layout()) == approx(held({})["gradients"])
     weights = held({})["weights"]
     all_reduce = 2 * LINKS.gather(weights, 2, 1)
     assert step_time.step_time(job, Layout(dp=2))["DP communication"] == approx(all_reduce)

@@ -82,7 +82,7 @@ class FinetuningEstimate:
     @property
     def least_memory(self) -> float:
         """The bytes that the run would need with no fragmentation at all."""
-        return sum(peak_tensors(self.job, self.layout)) + outside_pytorch(self.layout)
+        return sum(peak_tensors(self.job, self.layout).values()) + outside_pytorch(self.layout)
 
     @property
     def fits(self) -> bool:

@@ -4,8 +4,6 @@ The counts are those of `training.memory`. This file adds what matters on a sing
 tensors are alive at the same time, which are offloaded, and what the runtime itself takes.
 """
 
-from typing import NamedTuple
-
 from mlinfra.breakdown import Breakdown
 from mlinfra.napkin.activations import mlp_width
 from mlinfra.planner.finetuning.job import FinetuningJob
@@ -30,41 +28,22 @@ LARGEST_CHUNK = 2048  # tokens
 RESIDENT_LAYERS = 2  # of an offloaded tensor: the layer that is running, and the one arriving
 
 
-class PeakTensors(NamedTuple):
-    """The bytes of each kind of tensor on a GPU. Their sum is what PyTorch calls "allocated"."""
+# The tensors that each choice of `offload` keeps on the host. Gradients and optimizer state follow
+# their weights.
+OFFLOADED_TENSORS = {
+    "weights": ("frozen weights", "trained weights", "adapters", "gradients", "optimizer"),
+    "optimizer": ("optimizer",),
+    "activations": ("activations",),
+}
 
-    frozen_weights: float
-    trained_weights: float
-    gradients: float
-    optimizer: float
-    activations: float
-    workspace: float
-    logits: float
-    fp32_logits: float
-
-
-class HostMemory(NamedTuple):
-    """The bytes that one GPU keeps in its host's memory."""
-
-    model_state: float
-    activations: float
+Tensors = dict[str, float]  # bytes, by the name that a `Breakdown` displays
 
 
 def finetuning_memory(job: FinetuningJob, layout: Layout) -> Breakdown:
     """Estimate the bytes that a GPU must have: its tensors, and what the runtime takes."""
     tensors = peak_tensors(job, layout)
-    components = {
-        "frozen weights": tensors.frozen_weights,
-        "trained weights" if job.method == "full" else "adapters": tensors.trained_weights,
-        "gradients": tensors.gradients,
-        "optimizer": tensors.optimizer,
-        "activations": tensors.activations,
-        "workspace": tensors.workspace,
-        "logits": tensors.logits,
-        "FP32 logits": tensors.fp32_logits,
-        "runtime": outside_pytorch(layout) + FRAGMENTATION * sum(tensors),
-    }
-    return Breakdown("Memory per GPU", "B", components)
+    runtime = outside_pytorch(layout) + FRAGMENTATION * sum(tensors.values())
+    return Breakdown("Memory per GPU", "B", tensors | {"runtime": runtime})
 
 
 def outside_pytorch(layout: Layout) -> float:
@@ -72,45 +51,53 @@ def outside_pytorch(layout: Layout) -> float:
     return CUDA_CONTEXT + (NCCL_BUFFERS if layout.gpus > 1 else 0)
 
 
-def peak_tensors(job: FinetuningJob, layout: Layout) -> PeakTensors:
-    """Count the tensors that are on the GPU at the peak, which is when the loss is computed."""
+def peak_tensors(job: FinetuningJob, layout: Layout) -> Tensors:
+    """Count the tensors that are on the GPU at the peak, which is when the loss is computed.
+
+    Their sum is what PyTorch calls "allocated".
+    """
+    tensors = _all_tensors(job, layout)
     resident_fraction = min(1, RESIDENT_LAYERS / job.model.layers)
-    tensors = _scale_offloaded(job, _all_tensors(job, layout), resident_fraction)
+    for name in _offloaded(job, tensors):
+        tensors[name] *= resident_fraction
 
     # A layer is recomputed only after the loss has been freed, so it can use the loss's memory.
-    loss = tensors.logits + tensors.fp32_logits
+    loss = tensors["logits"] + tensors["FP32 logits"]
     shared_with_loss = min(_backward_layer_bytes(job, layout), loss)
-    tensors = tensors._replace(workspace=max(tensors.workspace - shared_with_loss, 0))
+    tensors["workspace"] = max(tensors["workspace"] - shared_with_loss, 0)
 
     # With no accumulation, the gradients appear as the activations are freed, and use their memory.
     accumulates = layout.microbatches(job.global_batch) > 1
     if job.method == "full" and not accumulates and not job.step_in_backward:
-        freed = tensors.activations + loss
-        tensors = tensors._replace(gradients=max(tensors.gradients - freed, 0))
+        freed = tensors["activations"] + loss
+        tensors["gradients"] = max(tensors["gradients"] - freed, 0)
     return tensors
 
 
-def host_memory(job: FinetuningJob, layout: Layout) -> HostMemory:
-    """Count the bytes that are offloaded from one GPU."""
-    tensors = _all_tensors(job, layout)
-    not_offloaded = _scale_offloaded(job, tensors, 0)
-    offloaded = PeakTensors(
-        *(size - kept for size, kept in zip(tensors, not_offloaded, strict=True))
-    )
-    return HostMemory(sum(offloaded) - offloaded.activations, offloaded.activations)
+def host_memory(job: FinetuningJob, layout: Layout) -> Tensors:
+    """Count the tensors that one GPU keeps in its host's memory."""
+    return _offloaded(job, _all_tensors(job, layout))
 
 
-def _all_tensors(job: FinetuningJob, layout: Layout) -> PeakTensors:
+def _offloaded(job: FinetuningJob, tensors: Tensors) -> Tensors:
+    names = {name for choice in job.offload for name in OFFLOADED_TENSORS[choice]}
+    return {name: size for name, size in tensors.items() if name in names}
+
+
+def _all_tensors(job: FinetuningJob, layout: Layout) -> Tensors:
     """Count every tensor in full, wherever it is kept."""
     parameters = stage_parameters(job.model, layout)
-    state = model_state(job, layout, parameters)
-    activations = activation_memory(job, layout, parameters)
+    training = model_state(job, layout, parameters) | activation_memory(job, layout, parameters)
 
-    gradients = float(state.gradients)
+    frozen_weights = job.frozen_bytes * float(parameters.total)
+    if layout.zero == 3:
+        frozen_weights /= float(layout.replicas)
+
+    gradients = float(training["gradients"])
     if job.step_in_backward:  # Only the running layer's gradients exist.
         gradients /= job.model.layers
 
-    saved = float(activations.saved)
+    saved = float(training["activations"])
     if layout.recompute == Recompute.FULL:
         saved *= job.saved_input_bytes / job.half.bytes
 
@@ -124,18 +111,17 @@ def _all_tensors(job: FinetuningJob, layout: Layout) -> PeakTensors:
         chunks = max(LOSS_CHUNKS, float(layout.microbatch_tokens(job.sequence)) / LARGEST_CHUNK)
         logits /= chunks
         fp32_logits /= chunks
-    workspace = float(activations.workspace) + _gradient_bytes(job, layout)
 
-    return PeakTensors(
-        frozen_weights=float(state.frozen_weights),
-        trained_weights=float(state.weights),
-        gradients=gradients,
-        optimizer=float(state.master_weights + state.moments),
-        activations=saved,
-        workspace=workspace,
-        logits=logits,
-        fp32_logits=fp32_logits,
-    )
+    return {
+        "frozen weights": frozen_weights,
+        "trained weights" if job.method == "full" else "adapters": float(training["weights"]),
+        "gradients": gradients,
+        "optimizer": float(training["master weights"] + training["Adam moments"]),
+        "activations": saved,
+        "workspace": float(training["workspace"]) + _gradient_bytes(job, layout),
+        "logits": logits,
+        "FP32 logits": fp32_logits,
+    }
 
 
 def _gradient_bytes(job: FinetuningJob, layout: Layout) -> float:
@@ -147,17 +133,3 @@ def _gradient_bytes(job: FinetuningJob, layout: Layout) -> float:
 def _backward_layer_bytes(job: FinetuningJob, layout: Layout) -> float:
     """Count the activations of the running layer with their gradients."""
     return float(running_layer_bytes(job, layout)) + _gradient_bytes(job, layout)
-
-
-def _scale_offloaded(job: FinetuningJob, tensors: PeakTensors, fraction: float) -> PeakTensors:
-    """Keep only a fraction of each offloaded tensor. The optimizer follows its weights."""
-    weights = fraction if "weights" in job.offload else 1
-    optimizer = fraction if "optimizer" in job.offload else weights
-    activations = fraction if "activations" in job.offload else 1
-    return tensors._replace(
-        frozen_weights=weights * tensors.frozen_weights,
-        trained_weights=weights * tensors.trained_weights,
-        gradients=weights * tensors.gradients,
-        optimizer=optimizer * tensors.optimizer,
-        activations=activations * tensors.activations,
-    )

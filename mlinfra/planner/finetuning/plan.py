@@ -44,7 +44,7 @@ class FinetuningPlan(FinetuningEstimate, Plan):
         job = self.job
         storage = job.model.storage
         notes = []
-        if offloaded := self.site.gpus * sum(host_memory(job, self.layout)):
+        if offloaded := self.site.gpus * sum(host_memory(job, self.layout).values()):
             notes.append(f"The host needs {show(offloaded, 'GB')} of memory for what is offloaded.")
         if storage.weights.bits < 16 and not job.quantized:
             notes.append(

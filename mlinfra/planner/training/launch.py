@@ -13,7 +13,6 @@ from mlinfra.planner.report import Launch
 from mlinfra.planner.training.estimate import StepEstimate
 from mlinfra.planner.training.job import Job
 from mlinfra.planner.training.layout import Layout, Recompute
-from mlinfra.planner.training.memory import fp32_gradient_bytes
 from mlinfra.units import show
 
 MEGATRON_VENDORS = ("nvidia", "amd", "")  # A chip with no vendor may be from either.
@@ -46,7 +45,8 @@ def megatron_launch(step: StepEstimate) -> Launch | None:
     if layout.zero < 2 and layout.tp * layout.cp > 1:
         notes.append("On GPUs older than Blackwell, set CUDA_DEVICE_MAX_CONNECTIONS=1.")
     if job.half == BF16 and not job.fp32_gradients:
-        needed = show(step.memory.total + fp32_gradient_bytes(job, layout), "B")
+        # In FP32, the gradients take twice the memory.
+        needed = show(step.memory.total + step.memory["gradients"], "B")
         notes.append(
             f"Without --grad-reduce-in-bf16, gradients are in FP32 and each GPU needs {needed}."
         )

@@ -14,6 +14,7 @@ from mlinfra.catalog import Model
 from mlinfra.formats import FP32
 from mlinfra.napkin.activations import boundary_bytes, in_flight, layer_bytes, score_bytes
 from mlinfra.napkin.memory import training_state
+from mlinfra.planner.components import Components, combined, total
 from mlinfra.planner.hardware import USABLE_MEMORY
 from mlinfra.planner.training.job import Job
 from mlinfra.planner.training.layout import Layout, Recompute
@@ -34,54 +35,18 @@ class StageParameters(NamedTuple):
         return self.dense + self.experts
 
 
-class ModelState(NamedTuple):
-    """The bytes that one GPU holds for its parameters."""
-
-    weights: Amount  # those that are trained
-    gradients: Amount
-    master_weights: Amount
-    moments: Amount
-    frozen_weights: Amount
-
-
-class ActivationMemory(NamedTuple):
-    """The bytes that one GPU holds for its microbatches."""
-
-    saved: Amount  # for the backward pass
-    logits_and_gradient: Amount
-    workspace: Amount  # for the one layer that is running
-
-
 def training_memory(job: Job, layout: Layout) -> Breakdown:
     """Estimate the bytes that the fullest GPU holds at its peak."""
     parameters = stage_parameters(job.model, layout)
-    state = model_state(job, layout, parameters)
-    activations = activation_memory(job, layout, parameters)
-    gradients = state.gradients
+    memory = model_state(job, layout, parameters) | activation_memory(job, layout, parameters)
     if job.fp32_gradients:
-        gradients = gradients * (FP32.bytes / job.half.bytes)
-    memory = {
-        "weights": state.weights,
-        "gradients": gradients,
-        "master weights": state.master_weights,
-        "Adam moments": state.moments,
-        "activations": activations.saved,
-        "logits": activations.logits_and_gradient,
-        "workspace": activations.workspace,
-    }
+        memory["gradients"] = memory["gradients"] * (FP32.bytes / job.half.bytes)
     if job.stock_kernels:
         # A user who runs out of memory can turn these copies off, so they fill only the spare
         # memory. One byte is left free, so that a rounding error cannot make the layout too large.
-        spare = larger(USABLE_MEMORY * job.chip.capacity - sum(memory.values()) - 1, 0.0)
+        spare = larger(USABLE_MEMORY * job.chip.capacity - total(memory) - 1, 0.0)
         memory["FP32 copies"] = smaller(fp32_copies(job, layout), spare)
     return Breakdown("Memory per GPU", "B", memory)
-
-
-def fp32_gradient_bytes(job: Job, layout: Layout) -> Amount:
-    """Count how many more bytes the gradients take in FP32 than in 16 bits."""
-    state = model_state(job, layout, stage_parameters(job.model, layout))
-    values = state.gradients / job.half.bytes
-    return values * (FP32.bytes - job.half.bytes)
 
 
 def layer_parameters(model: Model, tp: Amount) -> Amount:
@@ -112,37 +77,27 @@ def stage_parameters(model: Model, layout: Layout) -> StageParameters:
     )
 
 
-def model_state(job: Job, layout: Layout, parameters: StageParameters) -> ModelState:
-    """Count the bytes of weights, gradients and optimizer state on one GPU."""
-    dense = _sharded_state(job, parameters.dense, layout.replicas, layout.zero)
+def model_state(job: Job, layout: Layout, parameters: StageParameters) -> Components:
+    """Count the bytes of the trained weights, their gradients and optimizer state on one GPU."""
+
+    def sharded_state(count: Amount, replicas: Amount) -> Components:
+        state = training_state(
+            job.trained_fraction * count,
+            job.half,
+            replicas=replicas,
+            zero_stage=layout.zero,
+            moments=job.moments,
+        )
+        return dict(state.terms)
+
+    dense = sharded_state(parameters.dense, layout.replicas)
     if not job.model.experts:
         return dense
     # The experts have fewer replicas than the other weights, so ZeRO shards them less.
-    experts = _sharded_state(job, parameters.experts, layout.expert_replicas, layout.zero)
-    return ModelState(*(first + second for first, second in zip(dense, experts, strict=True)))
+    return combined(dense, sharded_state(parameters.experts, layout.expert_replicas))
 
 
-def _sharded_state(job: Job, parameters: Amount, replicas: Amount, zero: Amount) -> ModelState:
-    trained = training_state(
-        job.trained_fraction * parameters,
-        job.half,
-        replicas=replicas,
-        zero_stage=zero,
-        moments=job.moments,
-    )
-    frozen: Amount = 0.0
-    if job.frozen_bytes:
-        frozen = job.frozen_bytes * parameters / where(zero == 3, replicas, 1)
-    return ModelState(
-        weights=trained["weights"],
-        gradients=trained["gradients"],
-        master_weights=trained["master weights"],
-        moments=trained["Adam moments"],
-        frozen_weights=frozen,
-    )
-
-
-def activation_memory(job: Job, layout: Layout, parameters: StageParameters) -> ActivationMemory:
+def activation_memory(job: Job, layout: Layout, parameters: StageParameters) -> Components:
     """Count the bytes of activations, logits and workspace on the fullest GPU."""
     tokens = layout.microbatch_tokens(job.sequence)
     layers = job.model.layers / layout.pp
@@ -166,8 +121,11 @@ def activation_memory(job: Job, layout: Layout, parameters: StageParameters) -> 
     layer_input = boundary_bytes(tokens, job.model.hidden, job.half)
     gathered_input = where(layout.tp > 1, 2 * layer_input, 0.0)
     gathered_state = _unsharded_bytes_per_parameter(job, layout) * parameters.total / layers
-    workspace = while_running + gathered_input + gathered_state
-    return ActivationMemory(saved, logits_and_gradient, workspace)
+    return {
+        "activations": saved,  # for the backward pass
+        "logits": logits_and_gradient,
+        "workspace": while_running + gathered_input + gathered_state,  # for the running layer
+    }
 
 
 def running_layer_bytes(job: Job, layout: Layout) -> Amount:

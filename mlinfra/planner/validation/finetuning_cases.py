@@ -43,7 +43,7 @@ class FinetuningCase(TrainingCase):
     def memory(self) -> float:
         """The bytes of the kind that the row measured: allocated, reserved or the whole device."""
         if re.search("alloc|active", self.memory_kind):
-            return sum(peak_tensors(self.job, self.layout))
+            return sum(peak_tensors(self.job, self.layout).values())
         whole_device = float(finetuning_memory(self.job, self.layout).total)
         if re.search("smi|device|total|process", self.memory_kind):
             return whole_device

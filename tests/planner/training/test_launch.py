@@ -7,7 +7,8 @@ from pytest import approx
 
 from mlinfra import cli, planner
 from mlinfra.errors import InputError
-from mlinfra.planner.training.launch import pipeline_layout
+from mlinfra.planner.training.launch import megatron_launch, pipeline_layout
+from mlinfra.units import show
 
 
 def value_of(plan, flag):
@@ -29,6 +30,8 @@ def test_fp32_gradients_take_two_more_bytes_for_each_parameter():
     step = planner.estimate(planner.Job("llama-3-70b", "h100", fp32_gradients=True), layout)
     assert step.memory.total == approx(91.3e9, rel=0.01)
     assert not step.fits
+    in_16_bits = planner.estimate(planner.Job("llama-3-70b", "h100"), layout)
+    assert show(step.memory.total, "B") in megatron_launch(in_16_bits).notes[-1]
     plan = planner.train("llama-3-70b", "h100", gpus=64, tokens="1T", fp32_gradients=True)
     assert plan.step.fits and "--grad-reduce-in-bf16" not in plan.launch.words
 
