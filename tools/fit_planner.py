@@ -9,12 +9,11 @@ source is then calibrated to a few of its own runs, to find the error and the ra
 import json
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mlinfra.planner.constants import DATA, Constants
 from mlinfra.planner.validation import validate
@@ -22,8 +21,10 @@ from mlinfra.planner.validation.calibration import (
     ONE_RUN,
     OTHER_SETUP,
     THREE_RUNS,
+    Array,
+    Regression,
     find_moves,
-    log_ratios,
+    gauss_newton_step,
 )
 from mlinfra.planner.validation.cases import Case
 from mlinfra.planner.validation.finetuning_cases import FinetuningCase
@@ -48,7 +49,6 @@ MAX_ASYMMETRY = 0.3  # in the logarithm of the extra weight on an optimistic err
 # The optimizer. It works on the logarithms of the constants, and of predicted over measured.
 PULL = 0.002  # the error that is worth moving a constant by a factor of e
 ITERATIONS = 20
-NUDGE = 1e-4  # for the finite differences
 SMOOTHING = 0.03  # Below this error, the absolute value is rounded off to a parabola.
 MAX_STEP = 0.3
 
@@ -67,39 +67,35 @@ CALIBRATION_TRIALS = 4  # random choices of runs, for each model on each chip in
 MIN_INFLUENCE = 0.01  # A constant matters to a run if it decides over 1% of its time.
 MAX_SOURCES_NAMED = 6
 
-Array = NDArray[np.float64]
-
 
 def fit(workload: str) -> dict[str, Any]:
     """Return the contents of the file for "training", "serving" or "finetuning"."""
     all_rows = validate(workload).rows
     runs = [run for run in all_rows if run.case and run.measured_seconds and not run.flag]
     sources = list(dict.fromkeys(run.source for run in runs))
-    problem = _Problem(type(WORKLOADS[workload].constants)(), runs)
+    start = type(WORKLOADS[workload].constants)()
+    regression = Regression(start, [field.name for field in start.fitted_fields()], runs)
 
     # One fit leaves out each source, and the last leaves out none. They advance side by side.
     weights = np.array([_weights(runs, left_out) for left_out in [*sources, None]])
-    moves, slopes = problem.solve(weights)
+    moves, slopes = _solve(regression, weights)
+    *without_a_source, with_all = map(regression.constants, moves)
 
-    ratios = np.exp(problem.log_ratios(moves))
+    ratios = regression.ratios(moves)
     held_out = [
         replace(run, predicted=run.measured * float(ratios[sources.index(run.source), index]))
         for index, run in enumerate(runs)
         if run.measured
     ]
-    held_out = _with_held_out_ranges(held_out)
+    held_out = _with_held_out_ranges(held_out, _family_range)
 
-    values = problem.start * np.exp(moves[-1])
     entry: dict[str, Any] = {"constants": {}, "fitted_on": {}}
-    for name, value, influence in zip(problem.names, values, slopes[-1], strict=True):
-        entry["constants"][name] = float(f"{value:.3g}")
+    for name, influence in zip(regression.names, slopes[-1], strict=True):
+        entry["constants"][name] = float(f"{getattr(with_all, name):.3g}")
         influenced = np.flatnonzero(abs(influence) > MIN_INFLUENCE)
         entry["fitted_on"][name] = _describe_runs([runs[index] for index in influenced])
     entry |= _held_out_scores(held_out)
-    without_source = {
-        source: problem.constants_class(*problem.start * np.exp(move))
-        for source, move in zip(sources, moves, strict=False)
-    }
+    without_source = dict(zip(sources, without_a_source, strict=True))
     entry["calibrated"] = _calibrated_scores(runs, without_source)
     if workload == "finetuning":
         entry["memory_range"] = _memory_range(all_rows)
@@ -118,48 +114,23 @@ def _weights(runs: Sequence[ScoredRun], left_out: str | None) -> Array:
     return np.array(weights, dtype=np.float64) / sum(weights)
 
 
-class _Problem:
-    """Finding the moves, in log space, that take the constants from their start to the best fit."""
+def _solve(regression: Regression, weights: Array) -> tuple[Array, Array]:
+    """Fit once for each row of weights. Return the moves, and each run's slope in each move.
 
-    def __init__(self, start: Constants, runs: Sequence[ScoredRun]) -> None:
-        self.constants_class = type(start)
-        self.names = [field.name for field in start.fitted_fields()]
-        self.start = np.array([getattr(start, name) for name in self.names])
-        self.runs = runs
-
-    def log_ratios(self, moves: Array) -> Array:
-        """Return log(predicted / measured) for each run, for an array of moves of any shape."""
-        values = np.moveaxis(self.start * np.exp(moves), -1, 0)
-        constants = self.constants_class(*values)
-        # A run that depends on none of the constants gives one number, and not an array.
-        ratios = np.broadcast_arrays(*(run.ratio(constants) for run in self.runs))
-        return np.asarray(np.log(np.stack(ratios, axis=-1)))
-
-    def solve(self, weights: Array) -> tuple[Array, Array]:
-        """Fit once for each row of weights. Return the moves, and each run's slope in each move.
-
-        This is Gauss-Newton, reweighted in each iteration so that it minimizes absolute errors.
-        """
-        count = len(self.names)
-        is_dense = np.array([_family(run) != "experts" for run in self.runs])
-        moves = np.zeros((len(weights), count))
-        nudges = NUDGE * np.eye(count + 1, count)  # one for each constant, and then none
-        for _ in range(ITERATIONS):
-            trials = self.log_ratios(moves[:, np.newaxis] + nudges)
-            errors = trials[:, -1]
-            slopes = (trials[:, :-1] - errors[:, np.newaxis]) / NUDGE
-
-            outlier_weight = OUTLIER_ERROR / (OUTLIER_ERROR + abs(errors))
-            # The score charges more for being too high by some factor than for being too low.
-            optimism_weight = np.exp(errors.clip(-MAX_ASYMMETRY, MAX_ASYMMETRY))
-            counted = weights * np.where(is_dense, outlier_weight, optimism_weight)
-            weighted_slopes = slopes * (counted / np.hypot(errors, SMOOTHING))[:, np.newaxis]
-
-            curvature = weighted_slopes @ slopes.transpose(0, 2, 1) + 2 * PULL * np.eye(count)
-            gradient = weighted_slopes @ errors[..., np.newaxis] + 2 * PULL * moves[..., np.newaxis]
-            step = np.linalg.solve(curvature, gradient)[..., 0]
-            moves -= np.clip(step, -MAX_STEP, MAX_STEP)
-        return moves, slopes
+    This is Gauss-Newton, reweighted in each iteration so that it minimizes absolute errors.
+    """
+    is_dense = np.array([_family(run) != "experts" for run in regression.runs])
+    pull = np.full(len(regression.names), 2 * PULL)
+    moves = np.zeros((len(weights), len(regression.names)))
+    for _ in range(ITERATIONS):
+        errors, slopes = regression.linearize(moves)
+        outlier_weight = OUTLIER_ERROR / (OUTLIER_ERROR + abs(errors))
+        # The score charges more for being too high by some factor than for being too low.
+        optimism_weight = np.exp(errors.clip(-MAX_ASYMMETRY, MAX_ASYMMETRY))
+        counted = weights * np.where(is_dense, outlier_weight, optimism_weight)
+        step = gauss_newton_step(moves, errors, slopes, counted / np.hypot(errors, SMOOTHING), pull)
+        moves -= np.clip(step, -MAX_STEP, MAX_STEP)
+    return moves, slopes
 
 
 def _family(run: ScoredRun) -> str:
@@ -240,19 +211,21 @@ def _memory_range(rows: Sequence[ScoredRun]) -> list[float]:
     return _range_of([peak for peak in peaks if peak.error is not None and not peak.flag], 0.8)
 
 
-def _with_held_out_ranges(runs: Sequence[ScoredRun]) -> list[ScoredRun]:
-    """Give each run the range of its family, as found from the other sources alone."""
+def _with_held_out_ranges(
+    runs: Sequence[ScoredRun], find_range: Callable[[Sequence[ScoredRun], str], list[float]]
+) -> list[ScoredRun]:
+    """Give each run the range that is found for its family from the other sources alone."""
     ranges = {}
     for family, source in {(_family(run), run.source) for run in runs}:
         others = [run for run in runs if run.source != source]
-        ranges[family, source] = _family_range(others, family)
+        ranges[family, source] = find_range(others, family)
 
-    return [_with_range(run, *ranges[_family(run), run.source]) for run in runs]
-
-
-def _with_range(run: ScoredRun, low: float, high: float) -> ScoredRun:
-    predicted = run.predicted or 0
-    return replace(run, low=low * predicted, high=high * predicted)
+    with_ranges = []
+    for run in runs:
+        low, high = ranges[_family(run), run.source]
+        predicted = run.predicted or 0
+        with_ranges.append(replace(run, low=low * predicted, high=high * predicted))
+    return with_ranges
 
 
 def _held_out_scores(runs: Sequence[ScoredRun]) -> dict[str, Any]:
@@ -299,14 +272,10 @@ def _calibrated_scores(
     scores = {}
     for case in (ONE_RUN, THREE_RUNS, OTHER_SETUP):
         before_runs, after_runs = zip(*predictions[case], strict=True)
-        with_ranges = []
-        for source in dict.fromkeys(run.source for run in after_runs):
-            low, high = _range_of(
-                [run for run in after_runs if run.source != source], CALIBRATED_COVERAGE
-            )
-            with_ranges += [
-                _with_range(run, low, high) for run in after_runs if run.source == source
-            ]
+        # After a calibration, all families have the same range.
+        with_ranges = _with_held_out_ranges(
+            after_runs, lambda others, family: _range_of(others, CALIBRATED_COVERAGE)
+        )
         scores[case] = _scores(with_ranges) | {
             "range": _range_of(after_runs, CALIBRATED_COVERAGE),
             "median_by_source": {
@@ -338,7 +307,8 @@ def _calibration_trials(
         return
 
     is_used = np.array([np.isin(range(len(runs)), chosen) for *_, chosen in trials], dtype=float)
-    ratios = np.exp(log_ratios(constants, runs, find_moves(constants, runs, is_used)))
+    moves = find_moves(constants, runs, is_used)
+    ratios = Regression(constants, list(constants.spreads()), runs).ratios(moves)
     for place, run in enumerate(runs):
         measured = run.measured or 0
         before = replace(run, predicted=measured * float(run.ratio(constants)))

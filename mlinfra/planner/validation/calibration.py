@@ -15,7 +15,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -158,33 +158,58 @@ def _device_name(chip: Accelerator) -> str:
     return catalog.accelerator(as_software_sees(chip)).name
 
 
-def log_ratios(start: Constants, runs: Sequence[ScoredRun], moves: Array) -> Array:
-    """Return log(predicted / measured) for each run, for an array of moves of any shape."""
-    factors = np.moveaxis(np.exp(moves), -1, 0)
-    values = {
-        name: getattr(start, name) * factor
-        for name, factor in zip(start.spreads(), factors, strict=True)
-    }
-    constants = replace(start, **values)
-    ratios = [np.broadcast_to(run.ratio(constants), moves.shape[:-1]) for run in runs]
-    return np.asarray(np.log(np.stack(ratios, axis=-1)))
+class Regression(NamedTuple):
+    """Some runs, and the constants to move so that they predict them. The fit uses this too.
+
+    The last axis of `moves` selects the constant. Any other axes hold regressions side by side.
+    """
+
+    start: Constants
+    names: Sequence[str]
+    runs: Sequence[ScoredRun]
+
+    def constants(self, moves: Array) -> Constants:
+        """Multiply each named constant by exp(move)."""
+        factors = zip(self.names, np.moveaxis(np.exp(moves), -1, 0), strict=True)
+        values = {name: getattr(self.start, name) * factor for name, factor in factors}
+        return replace(self.start, **values)
+
+    def ratios(self, moves: Array) -> Array:
+        """Return predicted over measured throughput for each run."""
+        constants = self.constants(moves)
+        # A run that depends on none of the constants gives one number, and not an array.
+        ratios = [np.broadcast_to(run.ratio(constants), moves.shape[:-1]) for run in self.runs]
+        return np.stack(ratios, axis=-1)
+
+    def linearize(self, moves: Array) -> tuple[Array, Array]:
+        """Return each run's error, log(predicted / measured), and its slope in each move."""
+        count = len(self.names)
+        nudges = NUDGE * np.eye(count + 1, count)  # one for each constant, and then none
+        trials = np.log(self.ratios(moves[:, np.newaxis] + nudges))
+        errors = trials[:, -1]
+        return errors, (trials[:, :-1] - errors[:, np.newaxis]) / NUDGE
+
+
+def gauss_newton_step(
+    moves: Array, errors: Array, slopes: Array, weights: Array, pull: Array
+) -> Array:
+    """Find what to subtract from the moves to minimize Σ weight × error² + Σ pull × move²."""
+    weighted = slopes * weights[:, np.newaxis]
+    curvature = weighted @ slopes.transpose(0, 2, 1) + np.diag(pull)
+    gradient = weighted @ errors[..., np.newaxis] + (pull * moves)[..., np.newaxis]
+    return np.asarray(np.linalg.solve(curvature, gradient)[..., 0])
 
 
 def find_moves(start: Constants, runs: Sequence[ScoredRun], is_used: Array) -> Array:
     """Solve the regression by Gauss-Newton, once for each row of `is_used`, which selects runs."""
-    spreads = np.array(list(start.spreads().values()))
-    count = len(spreads)
-    pull = (NOISE / spreads) ** 2
-    moves = np.zeros((len(is_used), count))
-    nudges = NUDGE * np.eye(count + 1, count)  # one for each constant, and then none
+    spreads = start.spreads()
+    regression = Regression(start, list(spreads), runs)
+    pull = (NOISE / np.array(list(spreads.values()))) ** 2
+    moves = np.zeros((len(is_used), len(spreads)))
     for _ in range(ITERATIONS):
-        trials = log_ratios(start, runs, moves[:, np.newaxis] + nudges)
-        errors = trials[:, -1]
-        slopes = (trials[:, :-1] - errors[:, np.newaxis]) / NUDGE * is_used[:, np.newaxis]
-        weighted = slopes / np.maximum(1, abs(errors[:, np.newaxis]) / NOISE)
-        curvature = weighted @ slopes.transpose(0, 2, 1) + np.diag(pull)
-        gradient = weighted @ errors[..., np.newaxis] + (pull * moves)[..., np.newaxis]
-        step = np.linalg.solve(curvature, gradient)[..., 0]
+        errors, slopes = regression.linearize(moves)
+        weights = is_used / np.maximum(1, abs(errors) / NOISE)
+        step = gauss_newton_step(moves, errors, slopes, weights, pull)
         # A long step is shortened, and keeps its direction.
         moves -= step / np.maximum(1, abs(step).max(axis=1, keepdims=True) / MAX_STEP)
     return moves
