@@ -17,7 +17,7 @@ from mlinfra.planner.components import Components
 from mlinfra.planner.hardware import as_software_sees, node_of
 from mlinfra.planner.kinds import check_counts
 from mlinfra.planner.validation.rows import OPTIONAL_SHAPE_COLUMNS, SHAPE_COLUMNS, MeasurementRow
-from mlinfra.planner.validation.spellings import chip_called, format_called
+from mlinfra.planner.validation.spellings import catalog_chip, chip_called, format_called
 from mlinfra.units import GB, GiB
 
 UNGATED_MLP_RATIO = 4  # An MLP that is exactly four times as wide as the model usually has no gate.
@@ -121,7 +121,13 @@ def node_in(row: MeasurementRow) -> Node:
 def _chip_in(row: MeasurementRow) -> Accelerator:
     name = row.text("accelerator")
     memory = row.number("memory_gb", "GB")
-    chip = chip_called(f"{name} {memory / GB:.0f}GB" if memory else name)
+    full_name = f"{name} {memory / GB:.0f}GB" if memory else name
+    chip = chip_called(full_name)
+    # A name alone means what it means in a plan. `memory_gb` chooses among the sizes of a Mac, and
+    # for any other chip that `chip_called` knows, it is applied below.
+    entry = catalog_chip(full_name)
+    if entry and (not memory or chip is None or entry.knows("unified_memory")):
+        return entry
     if chip is None:
         problem = f"{name[:60]!r} is not in the catalog" if name else "is not given"
         raise InputError(f"accelerator {problem}. Name an entry, or a hardware file (NAME.toml).")

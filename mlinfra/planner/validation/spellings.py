@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import TypeVar
 
+from mlinfra import catalog
 from mlinfra.catalog import ACCELERATORS, Accelerator
-from mlinfra.errors import squash
+from mlinfra.catalog.entries import find_hardware
+from mlinfra.errors import InputError, squash
 from mlinfra.formats import BF16, FORMATS, FP8, FP16, FP32, INT4, INT8, MXFP4, NF4, NVFP4, Format
 from mlinfra.planner.serving.engines import ENGINE_NAMES
 from mlinfra.planner.training.job import ROUTINGS
@@ -62,6 +64,16 @@ def _first_known_word(text: str, meanings: Mapping[str, str]) -> str | None:
     known = {squash(name): meaning for name, meaning in meanings.items()}
     words = [text, *re.split(r"[\s,;/()+]+", text), *re.split(r"[\W_]+", text)]
     return next((known[squash(word)] for word in words if squash(word) in known), None)
+
+
+@lru_cache(maxsize=256)
+def catalog_chip(name: str) -> Accelerator | None:
+    """Find the chip that this name gives as a plan's `accelerator`, if it can be planned for."""
+    try:
+        chip = catalog.accelerator(find_hardware(name))
+    except InputError:
+        return None
+    return chip if chip.knows("capacity") else None
 
 
 @lru_cache(maxsize=256)

@@ -7,7 +7,7 @@ from functools import cache
 import pytest
 from pytest import approx
 
-from mlinfra import planner
+from mlinfra import catalog, planner
 from mlinfra.errors import InputError
 from mlinfra.planner.serving.server import ReplicaLayout
 
@@ -120,6 +120,21 @@ def test_sharding_suggests_the_kernels(scored, chip, sharding, stock):
 def test_memory_picks_the_variant(scored, name, memory, gib, bandwidth):
     chip = scored(SERVE | {"accelerator": name, "memory_gb": memory})[0].case.server.chip
     assert (chip.capacity / 2**30, chip.bandwidth) == (gib, bandwidth)
+
+
+def test_a_row_names_its_chip_as_a_plan_does(scored):
+    names = ["h200-nvl", "NVIDIA GeForce RTX 4090 Laptop GPU", "a100-pcie-40gb", "m4-max-64gb"]
+    rows = scored(*(SERVE | {"accelerator": name} for name in names))
+    assert [row.case.chip for row in rows] == [catalog.accelerator(name) for name in names]
+
+
+@pytest.mark.parametrize(
+    ("name", "memory", "entry"),
+    [("M4 Max", 64, "m4-max-64gb"), ("RTX 4090 Laptop", 16, "rtx-4090-laptop")],
+)
+def test_memory_picks_the_size_of_a_personal_machine(scored, name, memory, entry):
+    (row,) = scored(SERVE | {"accelerator": name, "memory_gb": memory})
+    assert row.case.chip == catalog.accelerator(entry)
 
 
 @pytest.mark.parametrize(
