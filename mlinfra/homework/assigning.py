@@ -66,7 +66,7 @@ def assign(
     key_path = earlier_path if key and earlier_path else default_key_path(folder)
     earlier = read_key(earlier_path) if earlier_path and earlier_path.exists() else None
     earlier_students = earlier.students if earlier else []
-    students, report.warnings = read_roster(Path(roster or ""), earlier_students)
+    students = read_roster(Path(roster or ""), earlier_students, report)
     new_key = make_key(chosen, students, seed, exam=exam, earlier=earlier)
     _check_place_of_key(key_path, folder, new_key, report)
 
@@ -78,10 +78,8 @@ def assign(
     else:
         handouts = _notebooks(new_key, folder, format, earlier_students)
 
-    for (
-        path,
-        contents,
-    ) in secrets.items():  # These come first, so no handout exists without its key.
+    # The secrets come first, so no handout exists without its key.
+    for path, contents in secrets.items():
         write_whole(path, contents, private=True)
     for path, text in handouts.items():
         write_whole(path, text)

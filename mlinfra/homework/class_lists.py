@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mlinfra.errors import InputError, squash
 from mlinfra.homework.layouts import MOODLE, Layout, recognize
-from mlinfra.homework.notes import Note
+from mlinfra.homework.notes import Report
 from mlinfra.homework.people import ROUNDED_ID, TEST_STUDENT, Person, moodle_id, words
 from mlinfra.inputs.csvfiles import Sheet, read_csv
 from mlinfra.inputs.textfiles import read_text
@@ -63,10 +63,9 @@ class ClassList:
     sheet: Sheet
     layout: Layout | None  # if it is a platform's file that was recognized by its shape
     people: dict[int, Person]  # by the line on which each one's row starts
-    warnings: list[Note]
 
 
-def read_class_list(path: Path) -> ClassList:
+def read_class_list(path: Path, report: Report) -> ClassList:
     """Read a roster or a platform's gradebook. Staff and test students are left out."""
     layout, header = _find_layout(read_text(path, limit=LARGEST_LIST))
     sheet = read_csv(path, _headings(layout, header), limit=LARGEST_LIST)
@@ -76,7 +75,6 @@ def read_class_list(path: Path) -> ClassList:
         )
 
     people = {}
-    warnings = []
     for row in sheet.rows:
         place = f"{path}: line {row.line}"
         typed = {column: cell for column, cell in row.cells.items() if column in HEADINGS}
@@ -87,19 +85,19 @@ def read_class_list(path: Path) -> ClassList:
             raise InputError(f"{place} is too long for one student. Is a quote left open?")
         if broken:
             text = f"{place} runs over several lines, and was read as one student: {person.name}."
-            warnings.append(Note("several-lines", text))
+            report.warn("several-lines", text)
 
         if not person.ids and "SIS Login ID" in sheet.header:
             continue  # Every student in Canvas has an ID, so this row gives the points or a policy.
         if not person.ids and " ".join(words(person.name)) in ("", "total", "points possible"):
             if "id" not in typed:
-                warnings.append(Note("no-student", f"{place} names no student, and was left out."))
+                report.warn("no-student", f"{place} names no student, and was left out.")
         elif _is_test_student(person) or _STAFF.match(typed.get("role", "")):
             text = f"{place}: {person.name} is staff or a test student, and was left out."
-            warnings.append(Note("staff", text))
+            report.warn("staff", text)
         else:
             people[row.line] = person
-    return ClassList(sheet, layout, people, warnings)
+    return ClassList(sheet, layout, people)
 
 
 def exact_rows(text: str, delimiter: str) -> dict[int, list[str]]:

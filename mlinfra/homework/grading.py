@@ -184,16 +184,14 @@ def _write_results(
     key: Key, outputs: Outputs, platform: PlatformFile | None, report: GradingReport
 ) -> None:
     earlier = read_gradebook(outputs.gradebook, key)  # It may have been edited during the marking.
-    rows, warnings = merge(report.marks, key, earlier)
-    report.warnings += warnings
+    rows = merge(report.marks, key, earlier, report)
 
     write_pages(report.marks, key, outputs)
     class_summary = summary(report.marks, key)
     write_whole(outputs.summary, f"{class_summary}\n")
     filled = 0
     if platform:
-        filled, warnings = platform.fill(report.marks)
-        report.warnings += warnings
+        filled = platform.fill(report.marks, report)
         write_whole(outputs.upload, platform.text())
     # The gradebook is written last, so if it is new, then so is everything else.
     write_whole(outputs.gradebook, gradebook_text(rows, key, earlier.asides))

@@ -7,11 +7,14 @@ from hypothesis import strategies as st
 from mlinfra.errors import InputError
 from mlinfra.homework.assign.roster import read_roster
 from mlinfra.homework.files import safe_name
+from mlinfra.homework.notes import Report
 
 
-def read(folder, text, encoding="utf-8"):
+def read(folder, text, encoding="utf-8", earlier=()):
     (folder / "roster.csv").write_bytes(text.encode(encoding))
-    return read_roster(folder / "roster.csv")
+    report = Report()
+    students = read_roster(folder / "roster.csv", earlier, report)
+    return students, report.warnings
 
 
 @pytest.mark.parametrize(
@@ -116,7 +119,7 @@ def test_an_id_that_a_spreadsheet_rounded_is_refused(tmp_path):
 
 def test_names_that_differ_only_in_an_accent_are_each_known_again(tmp_path):
     students, _ = read(tmp_path, "name\nZoë\nZoe\n")
-    assert read_roster(tmp_path / "roster.csv", students) == (students, [])
+    assert read(tmp_path, "name\nZoë\nZoe\n", earlier=students) == (students, [])
 
 
 def test_a_cyrillic_roster_from_windows_keeps_its_names(tmp_path):

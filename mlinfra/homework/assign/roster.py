@@ -10,40 +10,40 @@ from mlinfra.errors import InputError
 from mlinfra.homework.class_lists import HEADINGS, NAME_COLUMNS, read_class_list
 from mlinfra.homework.files import safe_name
 from mlinfra.homework.matching import Directory, Grounds
-from mlinfra.homework.notes import Note, first_few
+from mlinfra.homework.notes import Report, first_few
 from mlinfra.homework.people import Person, Student, plain_id
 
 
-def read_roster(path: Path, earlier: Sequence[Student] = ()) -> tuple[list[Student], list[Note]]:
-    """Read a roster. Return its students and any warnings.
+def read_roster(path: Path, earlier: Sequence[Student], report: Report) -> list[Student]:
+    """Read the students of a roster.
 
     The `earlier` students come first, and keep their names and folders even if they have dropped.
     """
-    listed = read_class_list(path)
-    warnings = listed.warnings + _about_unread_names(path, listed.sheet.columns)
-    people = _without_repeats(listed.people.items(), warnings)
+    listed = read_class_list(path, report)
+    _warn_of_unread_names(path, listed.sheet.columns, report)
+    people = _without_repeats(listed.people.items(), report)
     if not people:
         raise InputError(f"{path}: there are no students under the header.")
 
-    returning, newcomers = _recognize(people, earlier, warnings)
-    return returning + _enroll(newcomers, earlier), warnings
+    returning, newcomers = _recognize(people, earlier, report)
+    return returning + _enroll(newcomers, earlier)
 
 
-def _about_unread_names(path: Path, columns: Sequence[str]) -> list[Note]:
+def _warn_of_unread_names(path: Path, columns: Sequence[str], report: Report) -> None:
     """Warn if the students' names seem to be under a heading that we do not know."""
     name_columns = [column for column in NAME_COLUMNS if column in columns]
     unread = [repr(column) for column in columns if column not in HEADINGS]
     if name_columns not in ([], ["first name"], ["last name"]) or not unread:
-        return []
+        return
     known_by = name_columns[0] if name_columns else "ID"
     text = (
         f"{path}: the students will be known by their {known_by}. If one of the columns "
         f"{first_few(unread, 20)} holds names, call it 'name', 'first name' or 'last name'."
     )
-    return [Note("names-not-read", text)]
+    report.warn("names-not-read", text)
 
 
-def _without_repeats(rows: Iterable[tuple[int, Person]], warnings: list[Note]) -> list[Person]:
+def _without_repeats(rows: Iterable[tuple[int, Person]], report: Report) -> list[Person]:
     """Drop each row that repeats an earlier one, and warn of those that share a name or an ID."""
     people = []
     first_lines: dict[tuple[str, ...], int] = {}
@@ -56,7 +56,7 @@ def _without_repeats(rows: Iterable[tuple[int, Person]], warnings: list[Note]) -
                 f"{person.label}: {person.name} is a duplicate of line {first}, and gets one "
                 "folder. If they are two people, give each of them an ID."
             )
-            warnings.append(Note("repeated-row", text))
+            report.warn("repeated-row", text)
             continue
 
         for what, value in [("name", name), ("ID", main_id)]:
@@ -66,13 +66,13 @@ def _without_repeats(rows: Iterable[tuple[int, Person]], warnings: list[Note]) -
                     f"{person.label}: {person.name} has the same {what} as the student on line "
                     f"{first}. Each of them gets a folder."
                 )
-                warnings.append(Note(f"same-{what.lower()}", text))
+                report.warn(f"same-{what.lower()}", text)
         people.append(person)
     return people
 
 
 def _recognize(
-    people: Sequence[Person], earlier: Sequence[Student], warnings: list[Note]
+    people: Sequence[Person], earlier: Sequence[Student], report: Report
 ) -> tuple[list[Student], list[Person]]:
     """Return the earlier students, brought up to date, and the people who are new."""
     old_kinds = {kind for student in earlier for kind in student.ids}
@@ -89,12 +89,12 @@ def _recognize(
         students[student] = student.also_known_as(person)
         if person.name not in student.aliases:
             text = f"{person.name} was taken to be {student.name}, whose homework stays as it is."
-            warnings.append(Note("renamed", text))
+            report.warn("renamed", text)
 
     for student in students.values():
         if student.dropped:
             text = f"{student.name} is no longer on the roster, but keeps their numbers."
-            warnings.append(Note("dropped", text))
+            report.warn("dropped", text)
 
     # An ID has changed hands if its owner has gone, or if somebody else has the owner's name.
     names_in_doubt = {student for match in matches for student in match.candidates}

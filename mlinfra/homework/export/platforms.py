@@ -23,7 +23,7 @@ from mlinfra.homework.grade.senders import read_time
 from mlinfra.homework.key import Key
 from mlinfra.homework.layouts import BLACKBOARD, CANVAS, MOODLE
 from mlinfra.homework.matching import Directory, Grounds
-from mlinfra.homework.notes import Note, first_few
+from mlinfra.homework.notes import Report, first_few
 from mlinfra.homework.people import Student, run_together
 from mlinfra.inputs.textfiles import read_text
 
@@ -53,7 +53,7 @@ class PlatformFile:
     def __init__(
         self, path: Path, key: Key, column: str | None = None, maximum: float | None = None
     ) -> None:
-        listed = read_class_list(path)
+        listed = read_class_list(path, Report())  # A row that is left out is copied as it is.
         self._path = path
         self._people = listed.people
         self._delimiter = listed.sheet.delimiter
@@ -128,10 +128,11 @@ class PlatformFile:
                     groups[run_together(cell)].add(student)
         return {text: members for text, members in groups.items() if text}
 
-    def fill(self, everyone: Sequence[Marks]) -> tuple[int, list[Note]]:
-        """Put the totals into the rows. Return how many were filled in, and warnings."""
+    def fill(self, everyone: Sequence[Marks], report: Report) -> int:
+        """Put the totals into the rows. Return how many were filled in."""
         if obstacle := self.column.obstacle():
-            return 0, [obstacle]
+            report.warn(*obstacle)
+            return 0
 
         left = defaultdict(list, self._unmatched)
         changed = []
@@ -152,18 +153,17 @@ class PlatformFile:
             if _is_a_mark(was) and read_mark(was) != total:
                 changed.append(name)
 
-        warnings = []
         for reason, names in left.items():
             who = first_few(names, MOST_NAMES)
             text = f"No mark was filled in for these students, {_REASONS[reason]}: {who}."
-            warnings.append(Note(reason, text))
+            report.warn(reason, text)
         if changed:
             text = f"Importing will change the marks of: {first_few(changed, MOST_NAMES)}."
-            warnings.append(Note("marks-change", text))
+            report.warn("marks-change", text)
         if filled and any(marks.possible != self.column.maximum for marks in everyone):
             text = f"The totals were scaled to the platform's {self.column.maximum:g} points."
-            warnings.append(Note("scaled", text))
-        return filled, warnings
+            report.warn("scaled", text)
+        return filled
 
     def _scaled(self, marks: Marks) -> float | str:
         if isinstance(marks.total, str):

@@ -18,7 +18,7 @@ from mlinfra.homework.grade.gradebook import (
 )
 from mlinfra.homework.grade.marks import Marks
 from mlinfra.homework.key import Key
-from mlinfra.homework.notes import Note
+from mlinfra.homework.notes import Note, Report
 from mlinfra.homework.people import ROUNDED_ID
 from mlinfra.homework.sections import Section
 
@@ -26,9 +26,9 @@ LONGEST_NOTES = 4000  # characters in the cell
 
 
 def merge(
-    everyone: Sequence[Marks], key: Key, earlier: Gradebook
-) -> tuple[list[StudentRow], list[Note]]:
-    """Put what stands from an earlier gradebook into the marks. Return the rows, and warnings."""
+    everyone: Sequence[Marks], key: Key, earlier: Gradebook, report: Report
+) -> list[StudentRow]:
+    """Put what stands from an earlier gradebook into the marks. Return the new rows."""
     unclaimed = dict(earlier.rows)
     names_by_digest = {row.record.get("student"): name for name, row in earlier.rows.items()}
     rows = []
@@ -38,13 +38,12 @@ def merge(
             name = names_by_digest.get(digest(marks.student.name), "")
         rows.append(_Regrade(marks, key, unclaimed.pop(name, StudentRow())).new_row())
 
-    warnings = []
     for name, row in unclaimed.items():
         if _has_instructors_work(row):
             rows.append(row)
             text = f"{name} is no longer among the students. That row was kept as it was."
-            warnings.append(Note("row-kept", text))
-    return rows, warnings
+            report.warn("row-kept", text)
+    return rows
 
 
 def _has_instructors_work(row: StudentRow) -> bool:
