@@ -22,6 +22,7 @@ from mlinfra.homework.notes import Report
 from mlinfra.homework.people import Student
 from mlinfra.homework.sections import Section
 from mlinfra.inputs.textfiles import read_text
+from mlinfra.migrations.homework import STRICT_NOTEBOOK_VERSION
 from mlinfra.tables import printable
 from mlinfra.units import MB
 
@@ -115,7 +116,8 @@ def _key_from_claims(path: Path, notebook: Notebook) -> Key:
     given = claims.get("numbers") or {}
     variant = {name: given.get(name, {}) for name in section.chosen}
     numbers = {Student("You"): {section.name: variant}}
-    return Key({section.name: section}, "practice", numbers, strict=claims["strict"])
+    is_strict = claims.get("version") == STRICT_NOTEBOOK_VERSION
+    return Key({section.name: section}, "practice", numbers, strict=is_strict)
 
 
 def _describe_marks(file: File, report: CheckReport) -> None:

@@ -10,15 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mlinfra.migrations.imports import migrate_imports
-
-RENAMED_NOTEBOOKS = {
-    "16_transformer": "02b_transformer",
-    "17_lab_serve": "03b_lab_serve",
-    "18_lab_shrink": "04b_lab_shrink",
-    "19_lab_train": "05c_lab_train",
-    "20_lab_failures": "07b_lab_failures",
-    "21_one_gpu": "08c_one_gpu",
-}
+from mlinfra.migrations.lesson_numbers import RENAMED_NOTEBOOKS
 
 RELEASED_RECORD = Path(__file__).with_name("released_record.json")
 """A record of format 2 that lists every file that 0.1.0 or 0.2.0 gave to a copy."""

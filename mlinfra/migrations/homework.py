@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from mlinfra.migrations.lesson_numbers import OLD_NUMBERS
+from mlinfra.migrations.lesson_numbers import RENAMED_NOTEBOOKS
 
 STRICT_NOTEBOOK_VERSION = 1
 """In a notebook of this version, an exercise earns all its points or none."""
@@ -46,10 +46,9 @@ def old_section_name(name: str) -> str:
     >>> old_section_name("02b_transformer_questions"), old_section_name("03_memory_wall")
     ('16_transformer_questions', '03_memory_wall')
     """
-    prefix, _, rest = name.partition("_")
-    old_number = OLD_NUMBERS.get(rest.removesuffix(_SELF_CHECKS))
-    if old_number and re.fullmatch(r"\d\d[a-z]", prefix):
-        return f"{old_number}_{rest}"
+    for old, new in RENAMED_NOTEBOOKS.items():
+        if name.removesuffix(_SELF_CHECKS) == new:
+            return name.replace(new, old)
     return name
 
 
@@ -101,11 +100,6 @@ def _guess_kinds(values: Iterable[str]) -> dict[str, str]:
         kind = "email" if "@" in value else next(kinds, "id_4")
         ids[kind] = value
     return ids
-
-
-def migrate_notebook_claims(claims: dict[str, Any]) -> dict[str, Any]:
-    """Add `strict` to the arguments of a notebook's `Workbook(...)` call."""
-    return claims | {"strict": claims.get("version") == STRICT_NOTEBOOK_VERSION}
 
 
 def exercise_columns_of_gradebook_1(headings: Iterable[str]) -> set[str]:

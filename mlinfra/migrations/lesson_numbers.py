@@ -1,11 +1,14 @@
 """The lessons that release 0.2.0 numbered 16 to 21, before they took their places in the order."""
 
-OLD_NUMBERS = {
-    "transformer": "16",
-    "lab_serve": "17",
-    "lab_shrink": "18",
-    "lab_train": "19",
-    "lab_failures": "20",
-    "one_gpu": "21",
+RENAMED_NOTEBOOKS = {
+    "16_transformer": "02b_transformer",
+    "17_lab_serve": "03b_lab_serve",
+    "18_lab_shrink": "04b_lab_shrink",
+    "19_lab_train": "05c_lab_train",
+    "20_lab_failures": "07b_lab_failures",
+    "21_one_gpu": "08c_one_gpu",
 }
+"""The present name of each notebook, by its old name."""
+
+OLD_NUMBERS = {old[3:]: old[:2] for old in RENAMED_NOTEBOOKS}
 """The old number of each lesson, by its name. These numbers are never given to another lesson."""

@@ -19,7 +19,8 @@ import pytest
 
 from mlinfra import cli
 from mlinfra.course.contents import lesson
-from mlinfra.migrations.copies import RENAMED_NOTEBOOKS, migrate_contents, migrate_name
+from mlinfra.migrations.copies import migrate_contents, migrate_name
+from mlinfra.migrations.lesson_numbers import RENAMED_NOTEBOOKS
 from mlinfra.workspace import copies
 from mlinfra.workspace.changes import BACKUPS, NOTES
 from mlinfra.workspace.record import RECORD, fingerprint, read_record

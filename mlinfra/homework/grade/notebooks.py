@@ -15,7 +15,6 @@ from mlinfra.errors import InputError
 from mlinfra.homework.grade.statements import defined_names, parse, split_at_syntax_errors
 from mlinfra.homework.sections import CHECKER_SUFFIX
 from mlinfra.inputs.textfiles import read_text
-from mlinfra.migrations.homework import migrate_notebook_claims
 from mlinfra.migrations.imports import migrate_imports
 from mlinfra.units import MB
 
@@ -87,7 +86,7 @@ def read_notebook(path: Path) -> Notebook:
     saved_points, saved_score = _saved_marks(cells)
     return Notebook(
         cells=code,
-        claims=migrate_notebook_claims(_claims(code)),
+        claims=_claims(code),
         text=all_text[: 2 * MOST_CODE],
         text_not_run=text_not_run[:MOST_CODE],
         script="" if is_json else migrate_imports(text[: 2 * MOST_CODE]),
