@@ -18,6 +18,7 @@ from mlinfra.homework.grade.regrading import merge
 from mlinfra.homework.grade.running.runner import DEFAULT_TIMEOUT, Runner, require_disk_space
 from mlinfra.homework.grade.running.scratch import scratch_space
 from mlinfra.homework.grade.running.self_test import working_sandbox
+from mlinfra.homework.grade.senders import DownloadReader, Upload
 from mlinfra.homework.grade.submissions import Submission, collect
 from mlinfra.homework.grade.summary import summary
 from mlinfra.homework.key import Key, read_key
@@ -78,13 +79,13 @@ def grade(
     with scratch_space() as scratch:
         require_disk_space(scratch)
         unpacker = Unpacker(scratch, {path.resolve() for path in ours})
-        contents = [unpacker.open(folder) for folder in folders]
+        reader = DownloadReader(answer_key)
+        uploads: list[Upload] = []
+        for folder in folders:
+            uploads += reader.uploads(unpacker.open(folder))
         if platform:
-            submissions = collect(
-                contents, answer_key, deadline, platform.times(), platform.groups()
-            )
-        else:
-            submissions = collect(contents, answer_key, deadline)
+            uploads = platform.with_times_and_groups(uploads)
+        submissions = collect(uploads, answer_key, deadline)
         _check_submissions(submissions, folders[0], bool(key_path), deadline, report)
         if not key_path:
             answer_key = _only_sections_handed_in(answer_key, submissions)

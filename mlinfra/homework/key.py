@@ -12,7 +12,7 @@ from mlinfra.course.exercises.given import hashed
 from mlinfra.course.judging.values import as_data
 from mlinfra.errors import InputError
 from mlinfra.homework.people import Student
-from mlinfra.homework.sections import Section, Variant
+from mlinfra.homework.sections import Section, Variant, published_sections
 from mlinfra.inputs.textfiles import read_text
 from mlinfra.migrations.homework import migrate_key
 from mlinfra.units import MB
@@ -49,6 +49,13 @@ class Key:
         for section in self.sections.values():
             columns |= section.columns
         return columns
+
+    @cached_property
+    def known_sections(self) -> list[Section]:
+        """The sections that were set, and then the published ones that were not."""
+        were_set = {section.present_name for section in self.sections.values()}
+        others = [section for section in published_sections() if section.name not in were_set]
+        return [*self.sections.values(), *others]
 
 
 def marking_seed(secret: str) -> str:

@@ -10,6 +10,7 @@ from mlinfra.errors import InputError
 from mlinfra.homework.files import safe_name
 from mlinfra.homework.grade.downloads import Unpacker
 from mlinfra.homework.grade.notebooks import read_notebook
+from mlinfra.homework.grade.senders import DownloadReader
 from mlinfra.homework.grade.submissions import collect
 from mlinfra.homework.key import Key
 from mlinfra.homework.people import Student
@@ -36,7 +37,8 @@ def hand_in(folder, name, student=""):
 def gather(folder, roster=(ZOE, *JO), **options):
     key = Key({SECTION: Section(SECTION)}, "", {each: {} for each in roster})
     with tempfile.TemporaryDirectory() as scratch:
-        submissions = collect([Unpacker(Path(scratch)).open(folder)], key, **options)
+        uploads = DownloadReader(key).uploads(Unpacker(Path(scratch)).open(folder))
+        submissions = collect(uploads, key, **options)
     return {each.student.name: each for each in submissions}
 
 

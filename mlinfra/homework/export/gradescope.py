@@ -10,18 +10,18 @@ from typing import Any
 
 from mlinfra.course.exercises import Sealed, Written
 from mlinfra.errors import InputError
-from mlinfra.homework.grade.downloads import Unpacker, files_in
+from mlinfra.homework.grade.downloads import Unpacker
 from mlinfra.homework.grade.marking import Marker
 from mlinfra.homework.grade.marks import Marks
 from mlinfra.homework.grade.running.runner import Runner
 from mlinfra.homework.grade.running.sandbox import PACKAGE
 from mlinfra.homework.grade.running.scratch import scratch_space
-from mlinfra.homework.grade.senders import gradescope_user
-from mlinfra.homework.grade.submissions import Submission, read_file
+from mlinfra.homework.grade.senders import Upload, gradescope_user
+from mlinfra.homework.grade.submissions import Submission, read_upload
 from mlinfra.homework.key import Key, key_text, read_key
 from mlinfra.homework.matching import Directory
 from mlinfra.homework.notes import Note
-from mlinfra.homework.people import Student
+from mlinfra.homework.people import Person, Student
 from mlinfra.units import MB
 
 MEMORY = 600 * MB  # for a notebook. The container has 768 MB unless it is given more.
@@ -104,8 +104,8 @@ def results(root: Path, user: tuple[int, int] | None) -> dict[str, Any]:
 
     with scratch_space() as scratch:
         scratch.chmod(0o711)  # The other user must pass through it to reach its own folder.
-        download = Unpacker(scratch).open(root / "submission")
-        submission.add([read_file(*each) for each in files_in("", download)], key)
+        folder = Unpacker(scratch).open(root / "submission")
+        submission.add(read_upload(Upload(Person(""), folder)), key)
         marker = Marker(key, Runner(scratch, sandbox=None, user=user), memory=MEMORY)
         marks = marker.mark_student(submission)
 

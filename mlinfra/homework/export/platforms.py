@@ -19,12 +19,12 @@ from mlinfra.homework.export.columns import Column, find_column
 from mlinfra.homework.files import BYTE_ORDER_MARK, csv_text
 from mlinfra.homework.grade.gradebook import read_mark
 from mlinfra.homework.grade.marks import Marks
-from mlinfra.homework.grade.senders import read_time
+from mlinfra.homework.grade.senders import Upload, read_time
 from mlinfra.homework.key import Key
 from mlinfra.homework.layouts import BLACKBOARD, CANVAS, MOODLE
 from mlinfra.homework.matching import Directory, Grounds
 from mlinfra.homework.notes import Report, first_few
-from mlinfra.homework.people import Student, run_together
+from mlinfra.homework.people import Person, Student, run_together
 from mlinfra.inputs.textfiles import read_text
 
 MOST_NAMES = 12  # in one warning
@@ -110,16 +110,37 @@ class PlatformFile:
             numbers[student] = variants
         return replace(key, numbers=numbers)
 
-    def times(self) -> dict[str, datetime]:
-        """Read when each participant handed in, by ID, from an English Moodle worksheet."""
-        times = {}
-        for line, person in self._people.items():
-            cells = dict(zip(self._header, self._rows[line], strict=False))
-            if time := read_time(cells.get("Last modified (submission)", "")):
-                times[dict(person.ids).get("id", "")] = time
-        return times
+    def with_times_and_groups(self, uploads: Sequence[Upload]) -> list[Upload]:
+        """Add what Moodle's worksheet says and its download does not: the times, and the groups.
 
-    def groups(self) -> dict[str, set[Student]]:
+        A group's work is treated as if a copy of it were in the folder of each member.
+        """
+        lines_by_id = {dict(person.ids).get("id"): line for line, person in self._people.items()}
+        directory = Directory(self.key.students)
+        groups = self._groups()
+
+        completed = []
+        for upload in uploads:
+            sender = upload.sender
+            line = lines_by_id.get(dict(sender.ids).get("id", ""))
+            if line and not upload.time:
+                upload = replace(upload, time=self._time(line))
+
+            is_unknown = sender.source == MOODLE and not directory.knows(sender.name)
+            if is_unknown and (members := groups.get(run_together(sender.name))):
+                for member in members:
+                    folder = Person(member.folder, label=sender.label)
+                    completed.append(replace(upload, sender=folder))
+            else:
+                completed.append(upload)
+        return completed
+
+    def _time(self, line: int) -> datetime | None:
+        """Read when a participant handed in, from their row of an English Moodle worksheet."""
+        cells = dict(zip(self._header, self._rows[line], strict=False))
+        return read_time(cells.get("Last modified (submission)", ""))
+
+    def _groups(self) -> dict[str, set[Student]]:
         """List the students who have each text in their row. A group's name is one of the texts."""
         groups = defaultdict(set)
         if self.column.platform == MOODLE:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -10,7 +10,9 @@ from datetime import datetime
 from mlinfra.errors import InputError
 from mlinfra.homework.grade.downloads import GRADESCOPE_METADATA, Entry, Folder, Unread
 from mlinfra.homework.grade.notebooks import LARGEST_FILE
+from mlinfra.homework.key import Key
 from mlinfra.homework.layouts import BLACKBOARD, BRIGHTSPACE, CANVAS, GRADESCOPE, MOODLE
+from mlinfra.homework.matching import Directory
 from mlinfra.homework.people import Person, moodle_id
 from mlinfra.inputs.textfiles import read_text
 
@@ -62,12 +64,12 @@ def read_time(text: str) -> datetime | None:
     return None
 
 
-@dataclass(frozen=True)
 class DownloadReader:
     """Divides a download among the people who sent it."""
 
-    is_student: Callable[[str], bool]  # whether any student goes by a name
-    name_in: Callable[[str], str]  # the part of a file's name that may be a person's
+    def __init__(self, key: Key) -> None:
+        self.is_student = Directory(key.students).knows
+        self._section_patterns = _section_patterns(key)
 
     def uploads(self, folder: Folder) -> Iterator[Upload]:
         """Yield everything that was handed in. Folders that only wrap the class are opened."""
@@ -100,7 +102,7 @@ class DownloadReader:
                 return Upload(sender, entry, prefix[0], time, bool(parts.get("late")))
 
         is_folder = isinstance(entry, dict) and not label.lower().endswith(".zip")
-        name = label if is_folder else self.name_in(label)
+        name = label if is_folder else _without_section(label, self._section_patterns)
         clues = () if name else (label,)  # Two files that name nobody are not from one sender.
         return Upload(Person(name, clues=clues, label=label), entry)
 
@@ -170,6 +172,24 @@ class DownloadReader:
             replace(each, sender=replace(each.sender, name="")) if each.sender in senders else each
             for each in uploads
         ]
+
+
+def _section_patterns(key: Key) -> list[str]:
+    """List a pattern for each way to write a section in a file's name, with the longest first."""
+    names = {name for section in key.known_sections for name in section.names}
+    patterns = []
+    for name in sorted(names, key=lambda name: (-len(name), name)):
+        patterns.append(name.replace("_", "[ _-]?"))
+    without_numbers = [re.sub(r"^\d\d[a-z]?\[ _-\]\?", "", pattern) for pattern in patterns]
+    return patterns + without_numbers
+
+
+def _without_section(file_name: str, patterns: Iterable[str]) -> str:
+    """Remove the suffix and the section from a file's name. What is left may name a person."""
+    name = re.sub(r"(?i)( ?\(\d+\)|-Copy\d+| - Copy)?(\.py|\.ipynb)?\.\w+$", "", file_name)
+    for pattern in patterns:
+        name = re.sub(rf"(?i)(?<![^\W_]){pattern}(-\d$)?(?![^\W_])", "", name)
+    return name.strip(" _-.")
 
 
 def _sender(platform: str, name: str, number: str, label: str) -> Person:

@@ -3,21 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from pathlib import Path
 
 from mlinfra.errors import InputError
 from mlinfra.homework.files import safe_name
-from mlinfra.homework.grade.downloads import Folder, Unread, files_in
+from mlinfra.homework.grade.downloads import Unread, files_in
 from mlinfra.homework.grade.notebooks import Notebook, read_notebook
-from mlinfra.homework.grade.senders import DownloadReader, Upload
+from mlinfra.homework.grade.senders import Upload
 from mlinfra.homework.key import Key
 from mlinfra.homework.layouts import MOODLE
 from mlinfra.homework.matching import Directory, Grounds, Match
 from mlinfra.homework.notes import Note, first_few, flag
 from mlinfra.homework.people import TEST_STUDENT, Person, Student, run_together
-from mlinfra.homework.sections import Section, published_sections
+from mlinfra.homework.sections import Section
 
 LATE_BY_UNKNOWN_TIME = "yes"
 
@@ -78,66 +77,48 @@ class Submission:
             self.troubles.append(Note("not-set", text))
 
 
-def read_file(name: str, content: Path | Unread, upload: Upload | None = None) -> File:
-    """Read one file of a download."""
-    own_name = name.removeprefix(upload.prefix) if upload else name
-    if isinstance(content, Unread):
-        return File(name, trouble=content.why)
-    try:
-        return File(name, read_notebook(content), own_name=own_name)
-    except InputError as error:
-        return File(name, trouble=f"was not run: {str(error).removeprefix(f'{content}: ')}")
+def read_upload(upload: Upload, deadline: datetime | None = None) -> list[File]:
+    """Read each file of an upload."""
+    late = _lateness(upload.time, deadline)
+    if upload.is_marked_late and not late:
+        late = LATE_BY_UNKNOWN_TIME
+
+    files = []
+    for name, content in files_in(upload.sender.label, upload.entry):
+        notebook = None
+        trouble = ""
+        if isinstance(content, Unread):
+            trouble = content.why
+        else:
+            try:
+                notebook = read_notebook(content)
+            except InputError as error:
+                trouble = f"was not run: {str(error).removeprefix(f'{content}: ')}"
+        own_name = name.removeprefix(upload.prefix)
+        files.append(File(name, notebook, trouble, upload.time, late, own_name))
+    return files
 
 
 def collect(
-    downloads: Sequence[Folder],
-    key: Key,
-    deadline: datetime | None = None,
-    times: Mapping[str, datetime] | None = None,
-    groups: Mapping[str, Collection[Student]] | None = None,
+    uploads: Iterable[Upload], key: Key, deadline: datetime | None = None
 ) -> list[Submission]:
-    """Make a submission for everyone in the key, and for anyone else who handed something in.
-
-    A Moodle download does not say when each participant handed in, or who is in each group. Its
-    worksheet does, and gives the `times` by ID and the `groups` by name.
-    """
-    directory = Directory(key.students)
-    patterns = _section_patterns(key)
-    reader = DownloadReader(directory.knows, lambda name: _without_section(name, patterns))
+    """Make a submission for everyone in the key, and for anyone else who handed something in."""
     sent: dict[Person, list[File]] = defaultdict(list)
-    for download in downloads:
-        for upload in reader.uploads(download):
-            time = upload.time or (times or {}).get(dict(upload.sender.ids).get("id", ""))
-            late = _lateness(time, deadline)
-            if upload.is_marked_late and not late:
-                late = LATE_BY_UNKNOWN_TIME
-            files = [
-                read_file(*each, upload) for each in files_in(upload.sender.label, upload.entry)
-            ]
-            sent[upload.sender] += [replace(file, time=time, late=late) for file in files]
+    for upload in uploads:
+        sent[upload.sender] += read_upload(upload, deadline)
 
-    submissions = {student: Submission(student) for student in key.students}
-    for sender in list(sent):
-        is_group = sender.source == MOODLE and not directory.knows(sender.name)
-        if is_group and (members := (groups or {}).get(run_together(sender.name))):
-            files = sent.pop(sender)
-            for member in members:
-                submissions[member].add(files, key)
-    _credit_senders(sent, submissions, directory, key)
+    submissions = _credit_senders(sent, key)
     return [
         submission
-        for submission in submissions.values()
+        for submission in submissions
         if submission.files or submission.troubles or not submission.student.dropped
     ]
 
 
-def _credit_senders(
-    sent: Mapping[Person, list[File]],
-    submissions: dict[Student, Submission],
-    directory: Directory,
-    key: Key,
-) -> None:
+def _credit_senders(sent: Mapping[Person, list[File]], key: Key) -> list[Submission]:
     """Give each sender's files to a student. If there is a doubt, give them a row of their own."""
+    directory = Directory(key.students)
+    submissions = {student: Submission(student) for student in key.students}
     by_name = {student.name: student for student in key.students}
     claims = {}
     for sender, files in sent.items():
@@ -171,6 +152,7 @@ def _credit_senders(
             kind = "uncertain-owner" if match.student else "no-owner"
             submissions[student].doubts.append(flag("group" if may_be_a_group else kind, doubt))
         submissions[student].add(sent[sender], key)
+    return list(submissions.values())
 
 
 def _as_a_group(sender: Person, match: Match, claimed: Collection[Student]) -> Match:
@@ -213,34 +195,9 @@ def _lateness(time: datetime | None, deadline: datetime | None) -> str:
     return " ".join(f"{amount} {unit}" for unit, amount in amounts.items() if amount)
 
 
-def _known_sections(key: Key) -> list[Section]:
-    """List the sections that were set, and then the published ones that were not."""
-    were_set = {section.present_name for section in key.sections.values()}
-    others = [section for section in published_sections() if section.name not in were_set]
-    return [*key.sections.values(), *others]
-
-
-def _section_patterns(key: Key) -> list[str]:
-    """List a pattern for each way to write a section in a file's name, with the longest first."""
-    names = {name for section in _known_sections(key) for name in section.names}
-    patterns = []
-    for name in sorted(names, key=lambda name: (-len(name), name)):
-        patterns.append(name.replace("_", "[ _-]?"))
-    without_numbers = [re.sub(r"^\d\d[a-z]?\[ _-\]\?", "", pattern) for pattern in patterns]
-    return patterns + without_numbers
-
-
-def _without_section(file_name: str, patterns: Iterable[str]) -> str:
-    """Remove the suffix and the section from a file's name. What is left may name a person."""
-    name = re.sub(r"(?i)( ?\(\d+\)|-Copy\d+| - Copy)?(\.py|\.ipynb)?\.\w+$", "", file_name)
-    for pattern in patterns:
-        name = re.sub(rf"(?i)(?<![^\W_]){pattern}(-\d$)?(?![^\W_])", "", name)
-    return name.strip(" _-.")
-
-
 def section_of(file: File, key: Key) -> Section | None:
     """Find the section that a file answers, or None if it answers none that was set."""
-    section = _likeliest_section(file, _known_sections(key))
+    section = _likeliest_section(file, key.known_sections)
     return section if section and section.name in key.sections else None
 
 
