@@ -62,8 +62,8 @@ def assign(
         _warn_of_public_solutions(chosen, report)
         return report
 
-    earlier_path = named_key(Path(key)) if key else find_key(folder)
-    key_path = earlier_path if key and earlier_path else default_key_path(folder)
+    key_path = named_key(Path(key)) if key else default_key_path(folder)
+    earlier_path = key_path if key else find_key(folder)
     earlier = read_key(earlier_path) if earlier_path and earlier_path.exists() else None
     earlier_students = earlier.students if earlier else []
     students = read_roster(Path(roster or ""), earlier_students, report)

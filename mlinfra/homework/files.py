@@ -17,13 +17,13 @@ LONGEST_FOLDER_NAME = 48  # characters, each of which may take four of a file sy
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
 
-def safe_name(name: str) -> str:
+def safe_name(name: str, longest: int = LONGEST_FOLDER_NAME) -> str:
     """Make a file name that is safe on every system, whatever the name holds.
 
     >>> safe_name("../Zoë Example"), safe_name("NUL"), safe_name("?")
     ('zoe-example', 'student-nul', 'student')
     """
-    text = "-".join(words(name))[:LONGEST_FOLDER_NAME].rstrip("-")
+    text = "-".join(words(name))[:longest].rstrip("-")
     if _WINDOWS_DEVICE.fullmatch(text):
         return f"student-{text}"
     return text or "student"

@@ -106,8 +106,8 @@ def results(root: Path, user: tuple[int, int] | None) -> dict[str, Any]:
         scratch.chmod(0o711)  # The other user must pass through it to reach its own folder.
         folder = Unpacker(scratch).open(root / "submission")
         submission.add(read_upload(Upload(Person(""), folder)), key)
-        marker = Marker(key, Runner(scratch, sandbox=None, user=user), memory=MEMORY)
-        marks = marker.mark_student(submission)
+        runner = Runner(scratch, sandbox=None, memory=MEMORY, user=user)
+        marks = Marker(key, runner).mark_student(submission)
 
     print(*(note.text for note in marks.notes), sep="\n")
     remarks = submission.troubles if key.exam else marks.remarks

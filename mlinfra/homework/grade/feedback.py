@@ -6,13 +6,13 @@ from pathlib import Path
 from mlinfra.course.exercises import Numbers, Written
 from mlinfra.course.judging.policies import RULE
 from mlinfra.course.judging.verdict import BLANK, UNMARKED
+from mlinfra.homework.files import safe_name
 from mlinfra.homework.grade.marks import Marks
 from mlinfra.homework.grade.outputs import Outputs
 from mlinfra.homework.grade.submissions import LATE_BY_UNKNOWN_TIME
 from mlinfra.homework.key import Key
 from mlinfra.homework.notes import counted
 from mlinfra.homework.pages import GENERATOR, bullets, element, from_markdown, numbers_table, page
-from mlinfra.homework.people import words
 from mlinfra.homework.sections import Section
 from mlinfra.inputs.textfiles import write_whole
 
@@ -34,7 +34,7 @@ def write_pages(everyone: Sequence[Marks], key: Key, outputs: Outputs) -> None:
     feedback_pages: dict[str, str] = {}
     for marks in everyone:
         # The key may have been edited, so its folders are not trusted as names of files.
-        name = "-".join(words(marks.student.folder))[:LONGEST_PAGE_NAME] or "student"
+        name = safe_name(marks.student.folder, LONGEST_PAGE_NAME)
         while name in feedback_pages:
             name = f"{name}-{len(feedback_pages)}"
         feedback_pages[name] = _feedback_page(marks, key)

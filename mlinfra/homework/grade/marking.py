@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from mlinfra.course.judging.verdict import BLANK, UNMARKED, tidy
 from mlinfra.homework.grade.judging import judge_notebook
 from mlinfra.homework.grade.marks import Marks
-from mlinfra.homework.grade.running.job import MOST_MEMORY, Job
+from mlinfra.homework.grade.running.job import Job
 from mlinfra.homework.grade.running.runner import Runner
 from mlinfra.homework.grade.running.trials import pack_trials
 from mlinfra.homework.grade.submissions import File, Submission
@@ -31,16 +31,13 @@ class Marker:
     turn. It then gets the checker even in an exam, because it takes those numbers from there.
     """
 
-    def __init__(
-        self, key: Key, runner: Runner, *, own_solution: bool = False, memory: float = MOST_MEMORY
-    ) -> None:
+    def __init__(self, key: Key, runner: Runner, *, own_solution: bool = False) -> None:
         # A worker cannot write bytecode, so we import its modules once here, which compiles them.
         from mlinfra.homework.grade.running import worker  # noqa: F401
 
         self._key = key
         self._runner = runner
         self._is_own_solution = own_solution
-        self._memory = memory
         self._trials = {
             name: pack_trials(section, key.seed, key.exam) for name, section in key.sections.items()
         }
@@ -119,7 +116,6 @@ class Marker:
             files=submission.modules | attachments,
             checker=checker if checker in attachments else "",
             numbers=section.numbers_to_show(numbers) if numbers else None,
-            memory=self._memory,
         )
         run = self._runner.run(job)
         marks = judge_notebook(key, section, submission.student, file.notebook, run, numbers)

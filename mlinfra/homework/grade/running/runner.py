@@ -25,7 +25,13 @@ import psutil
 
 from mlinfra.course.judging.attempts import Attempt
 from mlinfra.errors import InputError
-from mlinfra.homework.grade.running.job import ANSWER_STEP, MOST_DISK, Job, broken_limit
+from mlinfra.homework.grade.running.job import (
+    ANSWER_STEP,
+    MOST_DISK,
+    MOST_MEMORY,
+    Job,
+    broken_limit,
+)
 from mlinfra.homework.grade.running.sandbox import Sandbox, environment
 from mlinfra.homework.grade.running.scratch import remove
 from mlinfra.units import MB, show
@@ -90,12 +96,14 @@ class Runner:
     scratch: Path
     sandbox: Sandbox | None
     timeout: float = DEFAULT_TIMEOUT
+    memory: float = MOST_MEMORY
     user: tuple[int, int] | None = None  # the user and group to run as, if not the grader's
     cancelled: threading.Event = field(default_factory=threading.Event)
 
     def run(self, job: Job) -> Run:
         """Run a notebook, and try each of its answers."""
-        job = replace(job, seconds=NOTEBOOK_ALLOWANCE * max(self.timeout, DEFAULT_TIMEOUT))
+        seconds = NOTEBOOK_ALLOWANCE * max(self.timeout, DEFAULT_TIMEOUT)
+        job = replace(job, seconds=seconds, memory=self.memory)
         deadline = time.monotonic() + job.seconds
         run = Run()
         was_killed_before = False
