@@ -398,3 +398,18 @@ def test_a_canvas_groups_work_is_flagged_and_nobody_gets_a_zero(course):
     assert changed_cells(course) == ["2"]
     assert "group" in course.notes("Bo Li")
     assert "Al Po" in course.warnings()["may-own-work"]
+
+
+def test_a_moodle_group_is_late_by_its_members_time_and_not_by_its_number(course):
+    header = "Identifier,Full name,Group,Grade,Maximum Grade,Last modified (submission)"
+    days = {"Group A": "Thursday, 1", "Group B": "Friday, 2"}
+    rows = [
+        f'Participant {number},{name},{group},,2.00,"{days[group]} October 2026, 9:30 AM"'
+        for name, number, group in GROUPS
+    ]
+    course.assign("\n".join([header, *rows]), "3.roofline")
+    for group, member in {"Group A_13": "al-po", "Group B_14": "cy-wu"}.items():
+        work = course.page(f"hw/{member}/{NOTEBOOK}")
+        course.write(f"in/{group}_assignsubmission_file/a.ipynb", work)
+    graded = course.grade("in", "--into", "roster.csv", "--deadline", "2026-10-01")
+    assert [row["late"] for row in graded.values()] == ["", "", "9 h 31 min"]

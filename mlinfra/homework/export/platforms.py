@@ -122,15 +122,14 @@ class PlatformFile:
         completed = []
         for upload in uploads:
             sender = upload.sender
-            line = lines_by_id.get(dict(sender.ids).get("id", ""))
-            if line and not upload.time:
-                upload = replace(upload, time=self._time(line))
-
             is_unknown = sender.source == MOODLE and not directory.knows(sender.name)
             if is_unknown and (members := groups.get(run_together(sender.name))):
                 for member in members:
                     folder = Person(member.folder, label=sender.label)
-                    completed.append(replace(upload, sender=folder))
+                    time = self._time(self._lines[member])
+                    completed.append(replace(upload, sender=folder, time=time))
+            elif line := lines_by_id.get(dict(sender.ids).get("id", "")):
+                completed.append(replace(upload, time=upload.time or self._time(line)))
             else:
                 completed.append(upload)
         return completed
