@@ -3,9 +3,11 @@
 import re
 from pathlib import Path
 
+import nbformat
 import pytest
 
 from mlinfra.course.contents import lesson
+from mlinfra.course.exercises.notebooks import worked_notebook
 
 AL, BO = (f"hw/{name}/03_memory_wall.ipynb" for name in ("al", "bo"))
 
@@ -204,3 +206,19 @@ def test_a_gradebook_that_another_program_holds_is_refused_before_marking(
     assert graded.run("grade", "hw") == 2
     said = capsys.readouterr().err
     assert ("grades.csv" in said, "Marked" in said) == (True, False)
+
+
+def test_without_a_key_grading_only_the_late_work_loses_no_row(course):
+    nbformat.write(worked_notebook("03_memory_wall"), course.folder / "a.ipynb")
+    course.write("first/al/a.ipynb", course.page("a.ipynb"))
+    course.write("late/bo/a.ipynb", course.page("a.ipynb"))
+    for download in ("first", "late", "late"):
+        assert course.run("grade", download) == 0
+    assert {row["student"]: row["total"] for row in course.table()} == {"al": "10", "bo": "10"}
+    assert "al" in course.warnings()["row-kept"].split()
+
+
+def test_one_who_dropped_keeps_the_marks_of_an_earlier_download(graded):
+    graded.assign("name,id\nAl,1\n")
+    graded.write("late/al/a.ipynb", graded.page(AL))
+    assert graded.grade("late")["Bo"]["total"] == "10"

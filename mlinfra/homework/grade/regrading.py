@@ -43,6 +43,10 @@ def merge(
             rows.append(row)
             text = f"{name} is no longer among the students. That row was kept as it was."
             report.warn("row-kept", text)
+        elif _has_a_students_marks(row, key):
+            rows.append(row)
+            text = f"There is no file from {name} now, so that row was kept as it was."
+            report.warn("row-kept", f"{text} Delete it if that is wrong.")
     return rows
 
 
@@ -52,6 +56,12 @@ def _has_instructors_work(row: StudentRow) -> bool:
     columns = [column for column in row.cells if column != "student"]
     changed = [column for column in columns if row.mark(column) != row.computed(column)]
     return any(row.has_typed_text(column) for column in changed)
+
+
+def _has_a_students_marks(row: StudentRow, key: Key) -> bool:
+    """Tell whether a row has marks that are a student's. Without a key, everyone is a student."""
+    is_in_key = any(row.record.get("student") == digest(each.name) for each in key.students)
+    return bool(row.computed("total")) and (is_in_key or not key.students)
 
 
 class _Regrade:
