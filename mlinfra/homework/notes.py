@@ -10,6 +10,7 @@ class Note(NamedTuple):
 
     kind: str
     text: str
+    section: str = ""  # the name of the section that a remark is about, if it is about one
 
 
 def flag(kind: str, text: str) -> Note:

@@ -21,6 +21,10 @@ ANSWERS = {
 }
 
 
+def by_kind(notes):
+    return {note.kind: note.text for note in notes}
+
+
 class Course:
     """An instructor at work in one folder, and the students who answer."""
 
@@ -43,14 +47,14 @@ class Course:
 
     def warnings(self):
         """The text of the latest command's warnings, by kind."""
-        return dict(self.report.warnings)
+        return by_kind(self.report.warnings)
 
     def marks(self, student):
         return next(each for each in self.report.marks if each.student.name == student)
 
     def notes(self, student):
         """The text of all that the latest grading said about a student, by kind."""
-        return dict(self.marks(student).notes + self.marks(student).remarks)
+        return by_kind(self.marks(student).notes + self.marks(student).remarks)
 
     def contents(self):
         return {path: path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}

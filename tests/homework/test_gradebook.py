@@ -222,3 +222,14 @@ def test_one_who_dropped_keeps_the_marks_of_an_earlier_download(graded):
     graded.assign("name,id\nAl,1\n")
     graded.write("late/al/a.ipynb", graded.page(AL))
     assert graded.grade("late")["Bo"]["total"] == "10"
+
+
+def test_marks_that_stand_for_a_lesson_leave_the_remarks_on_its_self_checks(course):
+    course.assign("name\nAl\n", "3,3.questions")
+    course.solve(AL)
+    course.edit("hw/al/03_memory_wall_questions.ipynb", "import math", "1 / 0")
+    course.grade()
+    (course.folder / AL).unlink()
+    course.grade()
+    assert list(course.notes("Al")) == ["earlier-stands", "error", "not-attempted"]
+    assert "ZeroDivisionError" in course.page("grades-feedback/al.html")

@@ -8,6 +8,7 @@ from mlinfra.errors import InputError
 from mlinfra.homework.assign.roster import read_roster
 from mlinfra.homework.files import safe_name
 from mlinfra.homework.notes import Report
+from tests.homework.conftest import by_kind
 
 
 def read(folder, text, encoding="utf-8", earlier=()):
@@ -47,7 +48,7 @@ def test_every_export_gives_the_same_class(tmp_path, text, encoding):
 def test_a_repeated_row_is_reported_and_gets_one_folder(tmp_path):
     students, warnings = read(tmp_path, "name\nJo Sample\nAl Sample\nJO SAMPLE\n")
     assert len(students) == 2
-    assert re.search("line 4.*JO SAMPLE.*line 2", dict(warnings)["repeated-row"])
+    assert re.search("line 4.*JO SAMPLE.*line 2", by_kind(warnings)["repeated-row"])
 
 
 def test_namesakes_and_near_namesakes_get_folders_of_their_own(tmp_path):
@@ -74,7 +75,7 @@ def test_a_roster_that_cannot_be_trusted_is_refused(tmp_path, text, message):
 @pytest.mark.parametrize("header", ["id,Pupil", "first name,Achternaam"])
 def test_a_column_of_names_that_was_not_read_gets_a_warning(tmp_path, header):
     _, warnings = read(tmp_path, f"{header}\n1,Jo\n")
-    assert repr(header.partition(",")[2]) in dict(warnings)["names-not-read"]
+    assert repr(header.partition(",")[2]) in by_kind(warnings)["names-not-read"]
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from mlinfra.homework.grade.submissions import collect
 from mlinfra.homework.key import Key
 from mlinfra.homework.people import Student
 from mlinfra.homework.sections import Section
+from tests.homework.conftest import by_kind
 
 SECTION = "03_memory_wall"
 CODE = f"workbook = Workbook({SECTION!r})"
@@ -94,7 +95,7 @@ def test_without_a_roster_nobody_is_merged_or_dropped(tmp_path):
     found = gather(tmp_path, ())
     assert sorted(found) == ["al", "bo", "cy", "empty", "jo", "jo (2)"]
     assert len(found["al"].files[SECTION]) == 1
-    assert "cy.pdf" in dict(found["cy"].troubles)["not-set"]
+    assert "cy.pdf" in by_kind(found["cy"].troubles)["not-set"]
 
 
 def test_moodle_namesakes_go_by_their_numbers_whatever_they_hand_in(tmp_path):

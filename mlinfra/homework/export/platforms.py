@@ -151,7 +151,7 @@ class PlatformFile:
     def fill(self, everyone: Sequence[Marks], report: Report) -> int:
         """Put the totals into the rows. Return how many were filled in."""
         if obstacle := self.column.obstacle():
-            report.warn(*obstacle)
+            report.warn(obstacle.kind, obstacle.text)
             return 0
 
         left = defaultdict(list, self._unmatched)

@@ -69,8 +69,8 @@ def _feedback_page(marks: Marks, key: Key) -> str:
         remarks.append(f"This was handed in {marks.late} late.")
     for remark in marks.remarks:
         without_title = remark.text
-        for section in key.sections.values():
-            without_title = without_title.removeprefix(f"{section.title}: ")
+        if remark.section:
+            without_title = remark.text.removeprefix(f"{key.sections[remark.section].title}: ")
         if without_title not in shown_in_verdicts:
             remarks.append(remark.text)
     parts.append(bullets(remarks))

@@ -99,10 +99,9 @@ class Marker:
 
         marks.files |= best.files
         marks.verdicts |= best.verdicts
-        marks.remarks += [Note(kind, f"{section.title}: {text}") for kind, text in remarks]
-        marks.notes += [
-            Note(kind, f"{section.name}: {text}") for kind, text in dict.fromkeys(notes)
-        ]
+        marks.remarks += [_remark(section, each.kind, each.text) for each in remarks]
+        for note in dict.fromkeys(notes):
+            marks.notes.append(Note(note.kind, f"{section.name}: {note.text}"))
 
     def _mark_file(self, submission: Submission, section: Section, file: File) -> Marks:
         assert file.notebook
@@ -123,12 +122,13 @@ class Marker:
         return marks
 
 
+def _remark(section: Section, kind: str, text: str) -> Note:
+    return Note(kind, f"{section.title}: {text}", section.name)
+
+
 def _mark_as_missing(submission: Submission, section: Section, marks: Marks) -> None:
-    if submission.troubles:
-        why = f"{section.title}: no notebook could be read."
-    else:
-        why = f"{section.title}: this was not handed in."
-    marks.remarks.append(Note("missing", why))
+    why = "no notebook could be read." if submission.troubles else "this was not handed in."
+    marks.remarks.append(_remark(section, "missing", why))
     marks.notes += submission.troubles
     marks.may_be_incomplete = submission.may_own_other_work
     for column, exercise in section.columns.items():

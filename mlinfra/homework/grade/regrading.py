@@ -139,7 +139,7 @@ class _Regrade:
             kind = "earlier-stands"
             cause = "there is no file now, so the earlier marks stand"
         marks.notes.append(Note(kind, f"{section.name}: {cause}. Empty them if that is wrong."))
-        marks.remarks = [each for each in marks.remarks if not each.text.startswith(section.title)]
+        marks.remarks = [each for each in marks.remarks if each.section != section.name]
         if earlier_time is not None:
             self.on_time[section.name] = earlier_time
         for column in standing:
