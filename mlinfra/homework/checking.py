@@ -34,9 +34,7 @@ class CheckReport(Report):
     """What `check` found."""
 
     marks: list[Marks] = field(default_factory=list)  # one for each student's numbers
-    failed: list[Student] = field(
-        default_factory=list
-    )  # in a key: those on whose numbers it failed
+    failed: list[Student] = field(default_factory=list)  # those on whose numbers it failed
 
 
 def check(
@@ -55,7 +53,7 @@ def check(
         raise InputError(f"{path} answers none of {', '.join(answer_key.sections)}.")
     answer_key = replace(answer_key, sections={section.name: section})
 
-    modules = {} if key else _modules_beside(path, contents)
+    modules = [] if key else _modules_beside(path, contents)
     submissions = [
         Submission(each, {section.name: [file]}, modules) for each in answer_key.students
     ]
@@ -65,8 +63,8 @@ def check(
             marks=marker.mark_class(submissions, progress=progress if key else None)
         )
     if modules:
-        text = f"The notebook uses {', '.join(modules)}, so hand that in too."
-        report.warn("needs-other-files", text)
+        names = ", ".join(module.name for module in modules)
+        report.warn("needs-other-files", f"The notebook uses {names}, so hand that in too.")
     if key:
         _describe_failures(section, report)
     else:
@@ -82,14 +80,16 @@ def _any_sandbox(scratch: Path) -> Sandbox | None:
         return None
 
 
-def _modules_beside(path: Path, notebook: Notebook) -> dict[str, str]:
+def _modules_beside(path: Path, notebook: Notebook) -> list[File]:
     """Read the student's other files that the notebook imports or runs."""
-    modules = {}
-    for name in re.findall(r"(?m)^\s*(?:import|from|%run)\s+(\w+)", notebook.code):
+    names = re.findall(r"(?m)^\s*(?:import|from|%run)\s+(\w+)", notebook.code)
+    modules = []
+    for name in dict.fromkeys(names):
         module = path.with_name(f"{name}.py")
         is_written_by_it = f"writefile {module.name}" in notebook.code
         if module.is_file() and module != path and not is_written_by_it:
-            modules[module.name] = read_text(module, limit=MB)
+            script = Notebook(cells=(), script=read_text(module, limit=MB))
+            modules.append(File(module.name, script, own_name=module.name))
     return modules
 
 

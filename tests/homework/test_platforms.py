@@ -413,3 +413,16 @@ def test_a_moodle_group_is_late_by_its_members_time_and_not_by_its_number(course
         course.write(f"in/{group}_assignsubmission_file/a.ipynb", work)
     graded = course.grade("in", "--into", "roster.csv", "--deadline", "2026-10-01")
     assert [row["late"] for row in graded.values()] == ["", "", "9 h 31 min"]
+
+
+@pytest.mark.parametrize(("on_time", "late", "total"), [(8, 1, "2"), (1, 8, "0")])
+def test_a_late_module_does_not_change_the_mark_of_work_on_time(course, on_time, late, total):
+    course.assign("name,login\nAl,al\n", "3.on_laptop")
+    uses_helper = "from helper import EIGHT\nweights = laptop.parameters * laptop.bits / EIGHT  #"
+    work = course.solve(f"hw/al/{NOTEBOOK}", "weights = laptop", uses_helper)
+    for day, value in [(1, on_time), (2, late)]:
+        attempt = f"in/HW_al_attempt_2026-10-0{day}-09-00-00"
+        course.write(f"{attempt}_a.ipynb", work)
+        course.write(f"{attempt}_helper.py", f"EIGHT = {value}\n")
+    assert course.grade("in", "--deadline", "2026-10-01")["Al"]["total"] == total
+    assert ("better-file" in course.notes("Al")) == (late == 8)

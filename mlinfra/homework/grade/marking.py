@@ -112,7 +112,7 @@ class Marker:
         job = Job(
             cells=file.notebook.cells,
             trials=self._trials[section.name],
-            files=submission.modules | attachments,
+            files=submission.modules_beside(file) | attachments,
             checker=checker if checker in attachments else "",
             numbers=section.numbers_to_show(numbers) if numbers else None,
         )

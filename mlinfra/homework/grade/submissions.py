@@ -46,7 +46,7 @@ class Submission:
 
     student: Student
     files: dict[str, list[File]] = field(default_factory=dict)  # by section
-    modules: dict[str, str] = field(default_factory=dict)  # the text of their .py files, by name
+    modules: list[File] = field(default_factory=list)  # their .py files
     troubles: list[Note] = field(default_factory=list)  # with their files, for them to read
     doubts: list[Note] = field(default_factory=list)  # about whose it is, for the instructor
     may_own_other_work: bool = False  # whether work that is not credited to them could be theirs
@@ -58,9 +58,8 @@ class Submission:
         for file in files:
             if file.name.endswith(".py") and any(checker in file.name for checker in checkers):
                 continue
-            is_module = bool(re.fullmatch(r"\w{1,100}\.py", file.own_name))
-            if is_module and file.notebook:
-                self.modules[file.own_name] = file.notebook.script
+            if re.fullmatch(r"\w{1,100}\.py", file.own_name):
+                self.modules.append(file)
 
             section = section_of(file, key)
             if file.trouble:
@@ -75,6 +74,15 @@ class Submission:
                 f"homework: {first_few(not_set, 3)}."
             )
             self.troubles.append(Note("not-set", text))
+
+    def modules_beside(self, file: File) -> dict[str, str]:
+        """Give the text of each module by name, for a notebook to import.
+
+        If a module was handed in both on time and late, a notebook that was on time gets the first,
+        and a late one gets the second.
+        """
+        preferred_last = sorted(self.modules, key=lambda each: bool(each.late) == bool(file.late))
+        return {each.own_name: each.notebook.script for each in preferred_last if each.notebook}
 
 
 def read_upload(upload: Upload, deadline: datetime | None = None) -> list[File]:
