@@ -10,5 +10,5 @@ RENAMED_NOTEBOOKS = {
 }
 """The present name of each notebook, by its old name."""
 
-OLD_NUMBERS = {old[3:]: old[:2] for old in RENAMED_NOTEBOOKS}
+OLD_NUMBERS = {old.partition("_")[2]: old.partition("_")[0] for old in RENAMED_NOTEBOOKS}
 """The old number of each lesson, by its name. These numbers are never given to another lesson."""
