@@ -186,6 +186,16 @@ def test_a_file_that_becomes_late_under_a_new_deadline_is_shown_as_late(course):
     assert (row["total"], row["late"]) == ("10", "9 h 1 min")
 
 
+def test_a_section_stays_late_when_another_one_is_graded_alone(course):
+    course.assign("name,login\nAl,al\n", "3,3.questions")
+    questions = course.page("hw/al/03_memory_wall_questions.ipynb")
+    course.write("first/HW_al_attempt_2026-10-02-09-00-00_a.ipynb", course.solve(AL))
+    course.write("second/HW_al_attempt_2026-10-01-09-00-00_b.ipynb", questions)
+    for download in ("first", "second", "second"):
+        row = course.grade(download, "--deadline", "2026-10-01")["Al"]
+        assert (row["total"], row["late"]) == ("10", "9 h 1 min")
+
+
 def test_an_id_that_a_spreadsheet_rounded_is_put_back(course):
     course.assign("name,id\nAl,123456789012\n", "3.roofline")
     before = course.grade()

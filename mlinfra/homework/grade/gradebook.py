@@ -36,7 +36,8 @@ class StudentRow:
     """A row as the instructor left it, and the grader's record of it, if there is one.
 
     The record has the `marks` that were computed, the columns that were `kept` as typed, the time
-    of each section that was `on_time`, and digests of the `key`, the `student` and our `text`.
+    of each section that was `on_time`, the `delays` of the late ones, and digests of the `key`, the
+    `student` and our `text`.
     """
 
     cells: Mapping[str, str] = field(default_factory=dict)

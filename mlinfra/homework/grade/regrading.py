@@ -74,6 +74,7 @@ class _Regrade:
         self.computed: dict[str, Any] = {}  # by column
         self.kept: list[str] = []  # the columns whose typed marks stand
         self.on_time: dict[str, str] = {}  # the time of each section that was handed in on time
+        self.delays: dict[str, str] = {}  # how late each of the other sections was
 
     def new_row(self) -> StudentRow:
         """Update the marks with all that stands, and return the student's new row."""
@@ -101,6 +102,7 @@ class _Regrade:
             "marks": self.computed,
             "kept": self.kept,
             "on_time": self.on_time,
+            "delays": self.delays,
             "text": [digest(cell) for cell in text.values() if cell],
         }
         return StudentRow(cells, record)
@@ -128,6 +130,8 @@ class _Regrade:
             if is_still_there and ((was and not file) or (was is not None and is_late_replacement)):
                 standing.append(column)
         if not standing:
+            if file and file.late:
+                self.delays[section.name] = file.late
             return
 
         if file:
@@ -142,6 +146,8 @@ class _Regrade:
         marks.remarks = [each for each in marks.remarks if each.section != section.name]
         if earlier_time is not None:
             self.on_time[section.name] = earlier_time
+        if earlier_delay := self.old.record.get("delays", {}).get(section.name):
+            self.delays[section.name] = earlier_delay
         for column in standing:
             self.computed[column] = self.old.computed(column)
             marks.verdicts[column] = _as_before(section.columns[column], self.computed[column])
@@ -209,7 +215,7 @@ class _Regrade:
         times = [file.time for file in marks.files.values() if file.time]
         cells = {"notes": " ".join(notes)[:LONGEST_NOTES], **marks.student.ids}
         if marks.files:
-            cells["late"] = marks.late
+            cells["late"] = ", ".join(dict.fromkeys(self.delays.values()))
             cells["handed_in"] = _time_text(max(times, key=datetime.timestamp, default=None))
         else:  # An earlier grading knew more than this one does.
             cells["late"] = self.old.cells.get("late", "")
