@@ -793,17 +793,17 @@ if workbook.ready("tiled_matmul", "online_softmax"):
 # tile, the block stores $O = A / \ell$. No score ever goes to HBM.
 #
 # Here is a small example with one query. There are three tiles with one key each, and each value is
-# a single number. Read each column from top to bottom.
+# a single number. Tile 1 has the score 1 and the value 10, so after it $m = 1$, $\ell = 1$ and
+# $A = 10$. The table shows the five steps for the other two tiles.
 #
-# | | Tile 1 | Tile 2 | Tile 3 |
-# |:--|:--|:--|:--|
-# | Value, $V_\text{tile}$ | 10 | 20 | 30 |
-# | Step 1: $x$ | 1 | 3 | 2 |
-# | Step 2: $m_\text{new}$ | 1 | 3 | 3 |
-# | Step 3: $c$ | $e^{-\infty} = 0$ | $e^{1 - 3} = 0.135$ | $e^{3 - 3} = 1$ |
-# | Step 3: $P$ | $e^{1 - 1} = 1$ | $e^{3 - 3} = 1$ | $e^{2 - 3} = 0.368$ |
-# | Step 4: $\ell_\text{new}$ | 1 | 0.135 × 1 + 1 = 1.135 | 1 × 1.135 + 0.368 = 1.503 |
-# | Step 5: $A_\text{new}$ | 10 | 0.135 × 10 + 1 × 20 = 21.35 | 1 × 21.35 + 0.368 × 30 = 32.39 |
+# | | Tile 2, with the value 20 | Tile 3, with the value 30 |
+# |:--|:--|:--|
+# | Step 1: $x$ | 3 | 2 |
+# | Step 2: $m_\text{new}$ | 3 | 3 |
+# | Step 3: $c$ | $e^{1 - 3} = 0.135$ | $e^{3 - 3} = 1$ |
+# | Step 3: $P$ | $e^{3 - 3} = 1$ | $e^{2 - 3} = 0.368$ |
+# | Step 4: $\ell_\text{new}$ | 0.135 × 1 + 1 = 1.135 | 1 × 1.135 + 0.368 = 1.503 |
+# | Step 5: $A_\text{new}$ | 0.135 × 10 + 1 × 20 = 21.35 | 1 × 21.35 + 0.368 × 30 = 32.39 |
 #
 # The output is $A / \ell = 32.39 / 1.503 = 21.55$. An ordinary softmax of the three scores gives
 # the weights 0.090, 0.665 and 0.245, and the weighted sum of the values is also 21.55.
