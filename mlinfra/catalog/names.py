@@ -87,12 +87,18 @@ class Bundle(NamedTuple):
     texts: dict[str, str]  # The text of each, by its path within one folder.
 
 
-def bundle_model(which: object) -> Bundle | None:
-    """Gather a config and the files beside it. Return None if `which` names no such file."""
+def model_path(which: object) -> Path | None:
+    """Return the user's own file or folder that a model was read from, if there is one."""
     if not isinstance(which, str | os.PathLike) or is_pasted(which) or is_hub_name(which):
         return None
-    path = entry_or_path("model", which, find_model)
-    if not isinstance(path, Path):
+    found = entry_or_path("model", which, find_model)
+    return found if isinstance(found, Path) else None
+
+
+def bundle_model(which: object) -> Bundle | None:
+    """Gather a config and the files beside it. Return None if `which` names no such file."""
+    path = model_path(which)
+    if path is None:
         return None
     from mlinfra.catalog.files.model_folder import find_gguf, model_texts
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from itertools import product
 from typing import Any
 
 from mlinfra.amounts import whole
@@ -192,7 +191,11 @@ def _reshaped(
 ) -> tuple[Layer, ...]:
     """Build some layers again, with changes to their shape."""
     shape = Shape.of(stack, hidden)
-    described = [shape.layer(hidden, *kind) for kind in product((True, False), repeat=2)]
+    described = [
+        shape.layer(hidden, is_full, is_dense)
+        for is_full in (True, False)
+        for is_dense in (True, False)
+    ]
     if any(layer not in described for layer in stack):
         raise InputError(
             f"Cannot change {', '.join(changes)}, because the layers of {name} differ in ways that "

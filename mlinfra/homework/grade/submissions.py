@@ -81,8 +81,11 @@ class Submission:
         If a module was handed in both on time and late, a notebook that was on time gets the first,
         and a late one gets the second.
         """
-        preferred_last = sorted(self.modules, key=lambda each: bool(each.late) == bool(file.late))
-        return {each.own_name: each.notebook.script for each in preferred_last if each.notebook}
+        on_time = [module for module in self.modules if not module.late]
+        late = [module for module in self.modules if module.late]
+        # Of two modules with the same name, the later one in this list is used.
+        modules = on_time + late if file.late else late + on_time
+        return {module.own_name: module.notebook.script for module in modules if module.notebook}
 
 
 def read_upload(upload: Upload, deadline: datetime | None = None) -> list[File]:

@@ -40,7 +40,8 @@ def finetuning_time(
     # Offloaded weights and optimizer state go to the GPU and back in each step. Offloaded
     # activations are copied while the GPU computes, and are taken to cost no time.
     on_host = host_memory(job, layout)
-    if offloaded := sum(size for name, size in on_host.items() if name != "activations"):
+    offloaded = sum(size for name, size in on_host.items() if name != "activations")
+    if offloaded:
         step["offloading"] = 2 * transfer_time(offloaded, HOST_BANDWIDTH)
     return Breakdown(training.title, "s", repeated(constants.slowdown, step))
 

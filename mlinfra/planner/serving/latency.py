@@ -40,7 +40,7 @@ class LatencyModel:
     def __init__(self, full: Replica) -> None:
         """Estimate every batch size up to that of a `full` replica."""
         chunk = full.server.chunk
-        new_tokens = full.prompt - full.cached  # which need prefill
+        new_tokens = full.prefill_tokens
         self.queues = full.layout.attention_dp  # Each copy of attention has its own.
         self.places = full.batch // self.queues  # in the batch of one copy of attention
         self.chunks_per_prompt = round_up(new_tokens / chunk)

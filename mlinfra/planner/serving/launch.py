@@ -1,13 +1,10 @@
 """The line that starts one replica. The flags are those of vLLM 0.36 and of `llama-server`."""
 
 import math
-import os
-from pathlib import Path
 from typing import Any
 
 from mlinfra import catalog
-from mlinfra.catalog.entries import find_model
-from mlinfra.catalog.files.paths import entry_or_path, is_pasted
+from mlinfra.catalog.names import model_path
 from mlinfra.formats import FP4, FP8, FP16, FP32, INT4, INT8
 from mlinfra.planner.report import Launch
 from mlinfra.planner.serving.checkpoints import is_gguf
@@ -42,7 +39,7 @@ def launch_line(
 def llama_server_line(server: Server, typed_model: Any, context: int, slots: int = 1) -> Launch:
     """Return the line for llama.cpp, with room for so many requests of `context` tokens each."""
     notes = []
-    path = _path_of(typed_model)
+    path = model_path(typed_model)
     if path and path.is_file() and server.model is server.given_model and is_gguf(server.model):
         file = str(path)
     else:
@@ -121,7 +118,7 @@ def _vllm_checkpoint(server: Server, typed_model: Any) -> tuple[list[str], list[
 
     needs_another = not server.as_stored and not flags
     needs_another = needs_another and (is_converted or model.storage.is_quantized)
-    path = _path_of(typed_model)
+    path = model_path(typed_model)
     if not needs_another and (catalog.is_hub_name(typed_model) or (path and path.is_dir())):
         return [str(typed_model), *flags], []
 
@@ -129,13 +126,3 @@ def _vllm_checkpoint(server: Server, typed_model: Any) -> tuple[list[str], list[
     if needs_another and server.weights == INT4:
         wanted += ", from AWQ or GPTQ"
     return ["MODEL", *flags], [f"MODEL stands for the hub name or the folder of {wanted}."]
-
-
-def _path_of(typed_model: Any) -> Path | None:
-    """Return the file or folder that the model was read from, if there is one."""
-    if not isinstance(typed_model, str | os.PathLike):
-        return None
-    if catalog.is_hub_name(typed_model) or is_pasted(typed_model):
-        return None
-    found = entry_or_path("model", typed_model, find_model)
-    return found if isinstance(found, Path) else None

@@ -20,7 +20,11 @@ def layouts_that_fit(inputs: ServingInputs, server: Server, context: int) -> lis
     check_startable(server, context)
     layouts = startable_layouts(inputs, server)
     fitting = [layout for layout in layouts if server.fits(layout, context)]
-    at_hand = [layout for layout in layouts if layout.gpus <= (inputs.gpus or math.inf)] or layouts
+
+    most_gpus = inputs.gpus or math.inf
+    at_hand = [layout for layout in layouts if layout.gpus <= most_gpus]
+    if not at_hand:  # If one of these fits, the caller says how many more GPUs it needs.
+        at_hand = layouts
     if not any(layout in fitting for layout in at_hand):
         raise does_not_fit(inputs, server, at_hand, context)
     return fitting
@@ -36,9 +40,8 @@ def startable_layouts(inputs: ServingInputs, server: Server) -> list[ReplicaLayo
     if not layouts:  # The user has asked for an unusual one.
         ep = inputs.ep or 1
         attention_dp = inputs.attention_dp or 1
-        layouts = [
-            ReplicaLayout(inputs.replica_gpus or math.lcm(ep, attention_dp), ep, attention_dp)
-        ]
+        gpus = inputs.replica_gpus or math.lcm(ep, attention_dp)
+        layouts = [ReplicaLayout(gpus, ep, attention_dp)]
 
     startable = [layout for layout in layouts if not any(layout_faults(server, layout))]
     if not startable:

@@ -83,14 +83,9 @@ class LocalPlan(TableReport):
         return self.server.longest_context(self.layout)
 
     @property
-    def prefill_tokens(self) -> float:
-        """The tokens of the prompt that are not in the prefix cache."""
-        return self.replica.prompt - self.replica.cached
-
-    @property
     def prefill_tokens_per_s(self) -> float:
-        """How fast those tokens are processed."""
-        return self.prefill_tokens / self.replica.first_token
+        """How fast the part of the prompt that is not cached is processed."""
+        return self.replica.prefill_tokens / self.replica.first_token
 
     @property
     def decode_tokens_per_s(self) -> float:
@@ -148,7 +143,7 @@ class LocalPlan(TableReport):
         return [
             one.throughput_figure("decode, tokens/s", self.decode_tokens_per_s, 1 / least_tpot),
             one.throughput_figure(
-                "prefill, tokens/s", self.prefill_tokens_per_s, self.prefill_tokens / least_ttft
+                "prefill, tokens/s", self.prefill_tokens_per_s, one.prefill_tokens / least_ttft
             ),
             one.time_figure("time to first token (TTFT)", "s", one.first_token, least_ttft),
         ]

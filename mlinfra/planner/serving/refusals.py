@@ -132,10 +132,12 @@ def _remedies(
             yield Remedy(text, {"weights": str(weights)})
             break
 
-    cache = "Q8_0" if is_local else FP8
-    narrower = inputs.server(server.given_model, cache=cache)
-    if server.cache.bits > 8 and _starts(narrower, layout, context):
-        yield Remedy(f"`cache` {cache}, which stores the KV cache in 8 bits", {"cache": str(cache)})
+    if server.cache.bits > 8:
+        cache = "Q8_0" if is_local else FP8
+        narrower = inputs.server(server.given_model, cache=cache)
+        if _starts(narrower, layout, context):
+            text = f"`cache` {cache}, which stores the KV cache in 8 bits"
+            yield Remedy(text, {"cache": str(cache)})
 
     longest = server.longest_context(layout)
     if longest >= SHORTEST_USEFUL_CONTEXT:

@@ -97,7 +97,7 @@ class Replay:
     engine: SimulatedEngine
     reshape: Callable[[Traffic], Traffic] = lambda traffic: traffic
 
-    @property
+    @cached_property
     def router(self) -> str:
         """The router that is asked for, or else the one that suits the traffic."""
         return self.inputs.router or ("prefix" if self.traffic.has_hashes else "least-loaded")

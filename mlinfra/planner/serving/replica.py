@@ -71,6 +71,11 @@ class Replica(TableReport):
         """The number of GPUs in the replica."""
         return self.layout.gpus
 
+    @property
+    def prefill_tokens(self) -> float:
+        """The tokens of each prompt that are not in the prefix cache."""
+        return self.prompt - self.cached
+
     def schedule_of(self, batch: Amount) -> BatchSchedule:
         """Return the passes that answer a batch of any size, which may be an array."""
         batching = BATCHING[self.batching]
@@ -99,7 +104,7 @@ class Replica(TableReport):
         """The time to first token (TTFT) in seconds, without any queueing."""
         if self.batching == "static":
             return float(self.prefill.total)
-        chunks = math.ceil(max(1, self.prompt - self.cached) / self.server.chunk)
+        chunks = math.ceil(max(1, self.prefill_tokens) / self.server.chunk)
         return float(chunks * self.prefill.total)
 
     @property

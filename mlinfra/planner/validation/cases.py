@@ -123,11 +123,14 @@ def _chip_in(row: MeasurementRow) -> Accelerator:
     memory = row.number("memory_gb", "GB")
     full_name = f"{name} {memory / GB:.0f}GB" if memory else name
     chip = chip_called(full_name)
-    # A name alone means what it means in a plan. `memory_gb` chooses among the sizes of a Mac, and
-    # for any other chip that `chip_called` knows, it is applied below.
-    entry = catalog_chip(full_name)
-    if entry and (not memory or chip is None or entry.knows("unified_memory")):
-        return entry
+
+    # A name means what it means in a plan, and `memory_gb` chooses among the sizes of a Mac. For a
+    # GPU that `chip_called` knows, `memory_gb` changes its capacity, which is done below.
+    if entry := catalog_chip(full_name):
+        is_mac = entry.knows("unified_memory")
+        is_resized_gpu = bool(memory) and chip is not None and not is_mac
+        if not is_resized_gpu:
+            return entry
     if chip is None:
         problem = f"{name[:60]!r} is not in the catalog" if name else "is not given"
         raise InputError(f"accelerator {problem}. Name an entry, or a hardware file (NAME.toml).")

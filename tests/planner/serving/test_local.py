@@ -128,7 +128,7 @@ def test_a_laptop_is_not_told_to_get_more_gpus():
 def test_a_cached_prefix_shortens_one_user_s_ttft_and_leaves_decode_alone():
     cold = serve("llama-3.1-8b", "rtx-4090", prompt=8000)
     warm = serve("llama-3.1-8b", "rtx-4090", prompt=8000, cached_prefix=0.9)
-    assert warm.prefill_tokens == 800
+    assert warm.replica.prefill_tokens == 800
     # A tenth of the tokens remain, and they have more attention than the average token.
     assert 0.1 < warm.replica.first_token / cold.replica.first_token < 0.2
     assert warm.decode_tokens_per_s == cold.decode_tokens_per_s
