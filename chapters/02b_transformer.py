@@ -333,8 +333,9 @@ your_turn("transformer.long-cache", long_kv_cache)
 #
 # So far, the model has only made predictions. In training, it reads a text whose next tokens are
 # already known, so we can measure how wrong its predictions are. This measure is one number, called
-# the *loss*. The **gradient** of a weight says how much the loss changes when that weight changes
-# slightly. Training moves each weight a little in the direction that lowers the loss.
+# the *loss*. Suppose that one weight changes slightly. The **gradient** of that weight is the
+# change in the loss, divided by the change in the weight. Training moves each weight a little in
+# the direction that lowers the loss.
 #
 # The gradients are computed in a **backward pass**, which starts at the loss and goes through the
 # layers from the last one to the first one. On the way, it also computes a gradient for each
@@ -345,10 +346,10 @@ your_turn("transformer.long-cache", long_kv_cache)
 # backward pass comes from the output's side, so it has already computed the gradient of $y$, which
 # we call $g$. It now does two multiply-adds for this weight:
 #
-# 1. It adds $g x$ to the gradient of $w$, because a small change in $w$ changes $y$ by $x$ times as
-#    much. Note that this needs the input $x$ from the forward pass.
-# 2. It adds $g w$ to the gradient of $x$, because a small change in $x$ changes $y$ by $w$ times as
-#    much. Our input $x$ is an output of the matrix before, so this gradient is that matrix's $g$.
+# 1. It adds $g x$ to the gradient of $w$, because the change in $y$ is $x$ times the change in $w$.
+#    Note that this needs the input $x$ from the forward pass.
+# 2. It adds $g w$ to the gradient of $x$, because the change in $y$ is $w$ times the change in $x$.
+#    The matrix before this one produced $x$, and it needs this gradient for its own two steps.
 #
 # Both steps *add*, because many tokens use the same $w$, and many outputs use the same $x$.
 #

@@ -271,8 +271,9 @@ guess("node.ring-traffic")
 #
 # Each GPU adds its own numbers to the chunk that it receives, and sends that sum in the next round.
 # So in every round, each GPU sends one chunk and receives another, over the two directions of its
-# link. The adding rounds are a reduce-scatter, although here GPU 0 ends with the sum of chunk 1,
-# GPU 1 with that of chunk 2, and so on. The copying rounds are an all-gather.
+# link. After round 3, each GPU has the complete sum of one chunk. For example, GPU 3 has just sent
+# chunk 1 to GPU 0, which completes it. So the adding rounds of step 1 are a reduce-scatter, and the
+# copying rounds of step 2 are an all-gather.
 
 
 # %% tags=["result"]

@@ -223,8 +223,8 @@ print(f"Their sum equals the whole product: {np.allclose(sum(partial_results), i
 #
 # The next cell multiplies the input by two matrices in turn. Each GPU uses its columns of the first
 # matrix and its rows of the second, and the GPUs communicate only once, at the end. Between the
-# matrices, an MLP applies a simple function to each number. Ours replaces negative numbers with 0.
-# Each GPU can do that to its own columns, without the others.
+# matrices, an MLP applies a simple function to each number. We use the function *ReLU*, which
+# replaces a negative number with 0. Each GPU can apply it to its own columns, without the others.
 
 # %%
 first_matrix = random.normal(size=(64, 64))

@@ -597,14 +597,14 @@ Table("Conversations on eight replicas", ["Design", "Hit rate", "Mean TTFT"], ro
 # That is still far below the highest possible hit rate, because many blocks are evicted before the
 # user replies. How long does a block stay in the cache?
 #
-# 1. A replica's KV cache holds $C_\text{kv}$ tokens, of which the running requests need only a
-#    small part. So a block is evicted once about $C_\text{kv}$ new tokens have entered the cache
-#    since the block was last used.
+# 1. A replica's KV cache holds $C_\text{kv}$ tokens. With this light traffic, a replica runs only a
+#    few requests at a time, so most of that memory holds the prefix cache. A block is evicted only
+#    after all the blocks that were last used before it. That takes about $C_\text{kv}$ new tokens.
 # 2. The service receives $\lambda$ requests per second, with $S_\text{in}$ tokens in each prompt.
-#    So each of its $n$ replicas receives $\lambda \, S_\text{in} / n$ prompt tokens per second.
+#    Each of its $n$ replicas receives $\lambda \, S_\text{in} / n$ prompt tokens per second.
 #    Most of those tokens are not hits, so they enter the cache.
 #
-# So an unused block stays for the capacity, divided by the rate at which new tokens enter:
+# The time for which an unused block stays is the capacity divided by that rate:
 #
 # $$T_\text{cached} \approx \frac{C_\text{kv}}{\lambda \, S_\text{in} / n}$$
 

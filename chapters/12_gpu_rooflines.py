@@ -544,10 +544,14 @@ print(f"Fraction of the peak needed while busy, for 45% MFU: {show(needed_while_
 #
 # - A node of eight H100s or B200s holds one replica. So there is nothing to add up inside the node,
 #   and its gradients go straight to its eight ports.
-# - The rack holds nine replicas, so its all-reduce has two levels. First, the nine replicas add up
-#   their gradients over NVLink. Each GPU of a replica sends its own eighth of them at 900 GB/s, so
-#   the replica sends at 7,200 GB/s. Then the rack sends that one sum to the other racks. It uses
-#   its 72 ports at 50 GB/s each, which is only 3,600 GB/s.
+# - The rack holds nine replicas, so its all-reduce has two levels. Each level moves one whole copy
+#   of the gradients, so we can compare their bandwidths:
+#
+#   1. The nine replicas add up their gradients over NVLink, which carries 900 GB/s for each of
+#      these newer GPUs. Because $t = 8$, a GPU holds only an eighth of its replica's gradients. So
+#      eight links share one copy, and together they carry 7,200 GB/s.
+#   2. The rack adds its sum to those of the other racks. Its 72 ports share one copy, and at 50
+#      GB/s each they carry only 3,600 GB/s.
 #
 # So the ports are the bottleneck in all three systems. If $\text{BW}_\text{node}$ is the bandwidth
 # of all the ports of a node or a rack, the critical batch in tokens per GPU is:
@@ -571,7 +575,8 @@ Table("The critical batch for data parallelism", header, rows)
 # %% [markdown]
 # On the same network, a B200 needs **5,625 tokens**. A faster GPU is harder to keep busy. The NVL72
 # needs only **694 tokens** per GPU. We used a pipeline to lower the critical batch, and a large
-# NVLink domain lowers it without one.
+# NVLink domain lowers it without one. (This needs tensor parallelism too. With $t = 1$, each GPU
+# would send a whole copy of the gradients over its own NVLink, which would be the bottleneck.)
 #
 # ### Explore the three tests
 #

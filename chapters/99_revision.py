@@ -54,8 +54,8 @@ missed()
 # ## All the questions of the book and the articles
 #
 # The next cell has every question from the chapter "Compute Infrastructure", in its original order.
-# It also has the questions from those articles of lessons 11 to 13 that ask any. Choose a section
-# from the menu. Some answers contain the results that the lessons ask you to guess, so choose only
+# It also has the questions from the articles that lessons 11 to 13 follow. Choose a section from
+# the menu. Some answers contain the results that the lessons ask you to guess, so choose only
 # sections that you have finished. The [index](../docs/book-index.md) leads from each question to
 # the part of a lesson that teaches it.
 

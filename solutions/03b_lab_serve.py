@@ -176,7 +176,7 @@ print(f"The tokens of the prompt: {prompt}")
 # for layer in 0, 1, 2, ...:
 #     queries, keys, values = computed from the states and the positions, by this layer
 #     result = attention(layer, queries, keys, values)        <- our function
-#     states = computed from the states and the result, by the rest of this layer
+#     states = updated with the result, and then by this layer's MLP
 # return states
 # ```
 #

@@ -824,11 +824,11 @@ if workbook.ready("tiled_matmul", "online_softmax"):
 # the old maximum, so the same factor $c$ corrects them all.
 #
 # The weights in $P$ have not been divided by the total, which is not known yet. So after the last
-# tile, the block stores $O = A / \ell$. No score ever goes to HBM.
+# tile, the block stores the output $O = A / \ell$. No score ever goes to HBM.
 #
 # Here is a small example with one query. There are three tiles with one key each, and each value is
-# a single number. Tile 1 has the score 1 and the value 10, so after it $m = 1$, $\ell = 1$ and
-# $A = 10$. The table shows the five steps for the other two tiles.
+# a single number. Tile 1 has the score 1 and the value 10. It gives $m = 1$ and
+# $P = e^{1 - 1} = 1$, so $\ell = 1$ and $A = 10$. The table shows the steps for the other tiles.
 #
 # | | Tile 2, with the value 20 | Tile 3, with the value 30 |
 # |:--|:--|:--|
@@ -836,8 +836,8 @@ if workbook.ready("tiled_matmul", "online_softmax"):
 # | Step 2: $m_\text{new}$ | 3 | 3 |
 # | Step 3: $c$ | $e^{1 - 3} = 0.135$ | $e^{3 - 3} = 1$ |
 # | Step 3: $P$ | $e^{3 - 3} = 1$ | $e^{2 - 3} = 0.368$ |
-# | Step 4: $\ell_\text{new}$ | 0.135 × 1 + 1 = 1.135 | 1 × 1.135 + 0.368 = 1.503 |
-# | Step 5: $A_\text{new}$ | 0.135 × 10 + 1 × 20 = 21.35 | 1 × 21.35 + 0.368 × 30 = 32.39 |
+# | Step 4: $c \, \ell + P$ | 0.135 × 1 + 1 = 1.135 | 1 × 1.135 + 0.368 = 1.503 |
+# | Step 5: $c \, A + P \, V$ | 0.135 × 10 + 1 × 20 = 21.35 | 1 × 21.35 + 0.368 × 30 = 32.39 |
 #
 # The output is $A / \ell = 32.39 / 1.503 = 21.55$. An ordinary softmax of the three scores gives
 # the weights 0.090, 0.665 and 0.245, and the weighted sum of the values is also 21.55.

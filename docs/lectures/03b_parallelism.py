@@ -212,7 +212,7 @@ plot.stacks(title, states, "Memory on one GPU", limits={"H100": H100.capacity})
 # gradients, so it does a reduce-scatter for every microbatch.
 
 # %% [markdown]
-# ## The fastest link should carry the most communication
+# ## Each kind of parallelism needs a link
 #
 # A **layout** gives the degree of each of the three kinds.
 

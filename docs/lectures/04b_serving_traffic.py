@@ -77,7 +77,7 @@ answer("selection.whole-fleet")
 # %% [markdown]
 # ## A larger batch lowers the cost per token
 #
-# The TPOT target and the KV caches both limit the batch.
+# On eight GPUs, the TPOT target and memory limit the batch.
 
 # %%
 hourly_rents = {A100: A100.rent * hour, H100: H100.rent * hour, H200: 5, B200: 10}

@@ -233,7 +233,7 @@ answer("profiling.job-b")
 # replacing a node would not help. The fix is to give that stage fewer layers.
 
 # %% [markdown]
-# ## Job C: a mean over steps can hide a problem
+# ## Job C: compare single steps
 
 # %%
 REPLICAS_SHOWN = 8  # The whole map does not fit a slide.
@@ -244,8 +244,28 @@ step_map(f"Job C: compute time of stage 0 in the first {REPLICAS_SHOWN} replicas
 # > **In pairs.** Which replica is the slowest in each step?
 
 # %% [markdown]
-# *Speaker, 2 min:* Job C has uneven stages too, but it also has a second problem. To show it, this
-# map has only the first stage, with one column for each step.
+# *Speaker, 1 min:* Job C has uneven stages too, but it also has a second problem, which a mean over
+# the steps would hide. This map has only the first stage, with one column for each step.
+
+# %% [markdown]
+# ## Job C: now compare all the replicas
+
+# %%
+all_replicas = slow_job("C").compute_time[:, :, 0]
+slowest = all_replicas.argmax(axis=1)
+replica_3_times = all_replicas[:, 3]
+facts(
+    {
+        "Replicas in the job": all_replicas.shape[1],
+        "The slowest one in each step": ", ".join(map(str, slowest)),
+        "Shortest time of replica 3": show(replica_3_times.min(), "s"),
+        "Mean time of all the replicas": show(all_replicas.mean(), "s"),
+    }
+)
+
+# %% [markdown]
+# *Speaker, 1 min:* In the small map, replica 3 is often the slowest, so some people will blame its
+# GPU. But a faulty GPU would be slow in every step. Replica 3 is sometimes faster than the mean.
 
 # %% [markdown]
 # ## Job C: the pattern points to the cause
@@ -398,12 +418,22 @@ facts({"Lost time": f"{lost_time / hour:,.0f} GPU-hours"})
 # urgent the fix is.
 
 # %% [markdown]
-# ## Case 2: read the log first
-#
-# Another job slowed at step 17,500. Its workers look alike.
+# ## Case 2: another job has slowed down
 
 # %%
-practice_case(2).log()
+case_2 = practice_case(2)
+case_2
+
+# %% [markdown]
+# *Speaker, 1 min:* Read the ticket aloud, and write the rise of the step time on the board.
+
+# %% [markdown]
+# ## Case 2: read the log first
+#
+# The step time rose at step 17,500. The workers look alike.
+
+# %%
+case_2.log()
 
 # %% [markdown]
 # *Speaker, 2 min:* Ask what changed at the moment when the steps became longer. Give the class time
@@ -419,8 +449,8 @@ guess("incidents.case-2")
 answer("incidents.case-2")
 
 # %% [markdown]
-# *Speaker, 3 min:* Training runs often raise their global batch on a schedule. A step now has more
-# work, so the old step time is the wrong baseline.
+# *Speaker, 2 min:* Training runs often raise their global batch on a schedule. A step now has a
+# third more work, and its time has risen by less than a third. So the throughput has not fallen.
 
 # %% [markdown]
 # ## Summary: measure, compare and confirm
