@@ -218,9 +218,15 @@ class _Regrade:
             cells["late"] = ", ".join(dict.fromkeys(self.delays.values()))
             cells["handed_in"] = _time_text(max(times, key=datetime.timestamp, default=None))
         else:  # An earlier grading knew more than this one does.
-            cells["late"] = self.old.cells.get("late", "")
-            cells["handed_in"] = self.old.cells.get("handed_in", "")
+            cells["late"] = self._our_old_text("late")
+            cells["handed_in"] = self._our_old_text("handed_in")
         return {column: inert(cell).strip() for column, cell in cells.items()}
+
+    def _our_old_text(self, column: str) -> str:
+        """Return what the grader last wrote in a cell, or "" if the instructor typed over it."""
+        if self.old.has_typed_text(column):
+            return ""
+        return self.old.cells.get(column, "")
 
     def _displaced_text(self, new_text: dict[str, str]) -> dict[str, str]:
         """Move what the instructor typed in our columns to a column that is theirs."""
