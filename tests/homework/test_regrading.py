@@ -35,3 +35,34 @@ def test_an_extension_that_is_typed_before_the_work_arrives_is_kept(two_download
     course.grade("first", *DEADLINE)
     bo = course.grade("second", *DEADLINE)["Bo"]
     assert (bo["late"], bo.get("earlier_notes")) == ("9 h 1 min", "late: extension agreed")
+
+
+def test_the_feedback_and_the_summary_show_lateness_from_an_earlier_download(two_downloads):
+    course = two_downloads
+    course.grade("second", *DEADLINE)
+    assert course.grade("first", *DEADLINE)["Bo"]["late"] == "9 h 1 min"
+    assert "9 h 1 min late" in course.page("grades-feedback/bo.html")
+    assert "Bo (9 h 1 min)" in course.page("grades-summary.txt")
+
+
+def test_work_that_earned_nothing_was_still_handed_in_on_time(course):
+    course.assign(LOGINS)
+    course.write(attempt("first", "al", 1), course.page(f"hw/al/{NOTEBOOK}"))
+    course.write(attempt("second", "bo", 2), solved(course, "bo"))
+    course.write(attempt("third", "al", 3), solved(course, "al"))
+    course.grade("first", *DEADLINE)
+    course.grade("second", *DEADLINE)
+    assert "not handed in" not in course.page("grades-feedback/al.html")
+    assert "of whom 2 handed in" in course.page("grades-summary.txt")
+    assert course.grade("third", *DEADLINE)["Al"]["total"] == "0"
+
+
+@pytest.mark.parametrize(("day", "later_day"), [(1, 1), (3, 2)])
+def test_the_time_of_a_section_stands_with_its_marks(course, day, later_day):
+    course.assign(LOGINS, "3,3.questions")
+    course.write(attempt("first", "al", day).replace("-09-", "-11-"), solved(course, "al"))
+    course.write(attempt("second", "al", later_day), course.page(f"hw/al/{QUESTIONS}"))
+    course.grade("first", *DEADLINE)
+    for _ in range(2):
+        al = course.grade("second", *DEADLINE)["Al"]
+        assert al["handed_in"].endswith(f"0{day} Oct 2026, 11:00")

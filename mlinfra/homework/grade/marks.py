@@ -17,6 +17,8 @@ class Marks:
     remarks: list[Note] = field(default_factory=list)  # for the student and the instructor
     notes: list[Note] = field(default_factory=list)  # for the instructor alone
     files: dict[str, File] = field(default_factory=dict)  # the one that counts, by section
+    earlier: set[str] = field(default_factory=set)  # the sections whose earlier marks stand
+    earlier_delays: list[str] = field(default_factory=list)  # how late those sections were
     by_hand: dict[str, float | str] = field(default_factory=dict)  # a typed "total" or "possible"
     may_be_incomplete: bool = False  # whether a section that they lack may be under another name
 
@@ -40,4 +42,4 @@ class Marks:
     def late(self) -> str:
         """How late the work that counts was, or "" if it was on time."""
         delays = [file.late for file in self.files.values() if file.late]
-        return ", ".join(dict.fromkeys(delays))
+        return ", ".join(dict.fromkeys(self.earlier_delays + delays))

@@ -24,6 +24,8 @@ from mlinfra.homework.sections import Section
 
 LONGEST_NOTES = 4000  # characters in the cell
 
+_TIME_FORMAT = "%a %d %b %Y, %H:%M"
+
 
 def merge(
     everyone: Sequence[Marks], key: Key, earlier: Gradebook, report: Report
@@ -75,6 +77,7 @@ class _Regrade:
         self.kept: list[str] = []  # the columns whose typed marks stand
         self.on_time: dict[str, str] = {}  # the time of each section that was handed in on time
         self.delays: dict[str, str] = {}  # how late each of the other sections was
+        self.earlier_times: list[datetime] = []  # when the sections that stand were handed in
 
     def new_row(self) -> StudentRow:
         """Update the marks with all that stands, and return the student's new row."""
@@ -112,6 +115,8 @@ class _Regrade:
         marks = self.marks
         file = marks.files.get(section.name)
         earlier_time = self.old.record.get("on_time", {}).get(section.name)
+        earlier_delay = self.old.record.get("delays", {}).get(section.name)
+        was_handed_in = earlier_time is not None or earlier_delay is not None
         # A file that has the same time as before is the same file, under a new deadline.
         is_late_replacement = (
             file is not None
@@ -127,7 +132,8 @@ class _Regrade:
             self.computed[column] = _computed_value(marks.verdicts[column])
             was = self.old.computed(column)
             is_still_there = isinstance(was, str) or self.old.mark(column) is not None
-            if is_still_there and ((was and not file) or (was is not None and is_late_replacement)):
+            is_missing_now = not file and (was_handed_in or bool(was))
+            if was is not None and is_still_there and (is_missing_now or is_late_replacement):
                 standing.append(column)
         if not standing:
             if file and file.late:
@@ -144,13 +150,22 @@ class _Regrade:
             cause = "there is no file now, so the earlier marks stand"
         marks.notes.append(Note(kind, f"{section.name}: {cause}. Empty them if that is wrong."))
         marks.remarks = [each for each in marks.remarks if each.section != section.name]
-        if earlier_time is not None:
-            self.on_time[section.name] = earlier_time
-        if earlier_delay := self.old.record.get("delays", {}).get(section.name):
-            self.delays[section.name] = earlier_delay
+        marks.earlier.add(section.name)
+        self._keep_earlier_time(section, earlier_time, earlier_delay)
         for column in standing:
             self.computed[column] = self.old.computed(column)
             marks.verdicts[column] = _as_before(section.columns[column], self.computed[column])
+
+    def _keep_earlier_time(self, section: Section, time: str | None, delay: str | None) -> None:
+        """Keep the time of a section that was on time, or the delay of one that was late."""
+        if time is not None:
+            self.on_time[section.name] = time
+        if delay:
+            self.delays[section.name] = delay
+            self.marks.earlier_delays.append(delay)
+            time = self._our_old_text("handed_in")  # The record has no time for late work.
+        if known_time := _read_time_text(time or ""):
+            self.earlier_times.append(known_time)
 
     def _keep_typed_mark(self, column: str) -> None:
         verdict = self.marks.verdicts[column]
@@ -213,13 +228,13 @@ class _Regrade:
         marks = self.marks
         notes = dict.fromkeys(note.text for note in marks.notes + marks.remarks)
         times = [file.time for file in marks.files.values() if file.time]
+        times += self.earlier_times
         cells = {"notes": " ".join(notes)[:LONGEST_NOTES], **marks.student.ids}
-        if marks.files:
-            cells["late"] = ", ".join(dict.fromkeys(self.delays.values()))
-            cells["handed_in"] = _time_text(max(times, key=datetime.timestamp, default=None))
-        else:  # An earlier grading knew more than this one does.
-            cells["late"] = self._our_old_text("late")
-            cells["handed_in"] = self._our_old_text("handed_in")
+        cells["late"] = marks.late
+        cells["handed_in"] = _time_text(max(times, key=datetime.timestamp, default=None))
+        if not marks.files:  # The row may show more than its record does.
+            for column in ("late", "handed_in"):
+                cells[column] = cells[column] or self._our_old_text(column)
         return {column: inert(cell).strip() for column, cell in cells.items()}
 
     def _our_old_text(self, column: str) -> str:
@@ -243,7 +258,22 @@ class _Regrade:
 
 
 def _time_text(time: datetime | None) -> str:
-    return f"{time:%a %d %b %Y, %H:%M %Z}".strip() if time else ""
+    return f"{time:{_TIME_FORMAT} %Z}".strip() if time else ""
+
+
+def _read_time_text(text: str) -> datetime | None:
+    """Read a time that `_time_text` wrote. Return None for any other text.
+
+    >>> print(_read_time_text("Thu 01 Oct 2026, 09:30 UTC-07:00"))
+    2026-10-01 09:30:00-07:00
+    """
+    clock, zone, offset = text.partition(" UTC")
+    try:
+        if zone:
+            return datetime.strptime(f"{clock} {offset or 'Z'}", f"{_TIME_FORMAT} %z")
+        return datetime.strptime(clock, _TIME_FORMAT)
+    except ValueError:
+        return None
 
 
 def _computed_value(verdict: Verdict) -> float | str:

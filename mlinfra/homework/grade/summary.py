@@ -20,7 +20,7 @@ MOST_MISTAKES = 3  # listed for each exercise
 def summary(everyone: Sequence[Marks], key: Key) -> str:
     """Write the report on a class."""
     enrolled = [marks for marks in everyone if marks.student in key.numbers or not key.students]
-    present = [marks for marks in enrolled if marks.files or marks.earned]
+    present = [marks for marks in enrolled if marks.files or marks.earlier or marks.earned]
     paragraphs = [f"{counted(len(enrolled), 'student')}, of whom {len(present)} handed in"]
     if present:
         paragraphs[0] += f"\n{_spread(present, key)}"
