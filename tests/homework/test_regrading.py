@@ -1,7 +1,13 @@
 """One homework is graded several times into one gradebook, from different downloads."""
 
+import re
+from pathlib import Path
+
 import pytest
 
+MANUAL = (Path(__file__).parents[2] / "docs/own-exercises.md").read_text("utf-8")
+FILES = dict(re.findall(r"(?ms)^```python\n# (\w+\.py)\n(.*?)^```", MANUAL))
+PLACEHOLDER = "*Double-click here, and write your answer.*"
 NOTEBOOK = "03_memory_wall.ipynb"
 QUESTIONS = "03_memory_wall_questions.ipynb"
 CANVAS = "Student,ID,W (6)\nPoints Possible,,10\nAl,1,\nBo,2,\nCy,3,\n"
@@ -66,3 +72,27 @@ def test_the_time_of_a_section_stands_with_its_marks(course, day, later_day):
     for _ in range(2):
         al = course.grade("second", *DEADLINE)["Al"]
         assert al["handed_in"].endswith(f"0{day} Oct 2026, 11:00")
+
+
+def test_emptying_a_typed_mark_brings_back_the_one_from_an_earlier_download(two_downloads):
+    course = two_downloads
+    course.grade("first")
+    course.change("Al", **{"03_roofline": "1"})
+    assert course.grade("second")["Al"]["total"] == "8.5"
+    course.change("Al", **{"03_roofline": ""})
+    assert course.grade("second")["Al"]["total"] == "9.5"
+
+
+def test_emptying_a_section_accepts_the_late_file_with_its_written_answer(course):
+    for name, text in FILES.items():
+        course.write(name, text)
+    course.assign(LOGINS, "week4.py")
+    path = "hw/al/week4.ipynb"
+    course.edit(path, PLACEHOLDER, "First thoughts.")
+    course.write(attempt("first", "al", 1), course.page(path))
+    course.edit(path, "First", "Second")
+    course.write(attempt("second", "al", 2), course.page(path))
+    al = course.grade("first", *DEADLINE)["Al"]
+    course.change("Al", **{column: "" for column in al if column.startswith("week4_")})
+    assert course.grade("second", *DEADLINE)["Al"]["late"] == "9 h 1 min"
+    assert "Second thoughts." in course.page("grades-written/week4_why.html")

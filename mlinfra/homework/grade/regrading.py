@@ -127,13 +127,13 @@ class _Regrade:
         if file and not file.late:
             self.on_time[section.name] = _time_text(file.time)
 
-        standing = []
         for column in section.columns:
             self.computed[column] = _computed_value(marks.verdicts[column])
+        standing = []
+        for column in self._columns_not_discarded(section):
             was = self.old.computed(column)
-            is_still_there = isinstance(was, str) or self.old.mark(column) is not None
             is_missing_now = not file and (was_handed_in or bool(was))
-            if was is not None and is_still_there and (is_missing_now or is_late_replacement):
+            if was is not None and (is_missing_now or is_late_replacement):
                 standing.append(column)
         if not standing:
             if file and file.late:
@@ -155,6 +155,22 @@ class _Regrade:
         for column in standing:
             self.computed[column] = self.old.computed(column)
             marks.verdicts[column] = _as_before(section.columns[column], self.computed[column])
+
+    def _columns_not_discarded(self, section: Section) -> list[str]:
+        """List a section's columns, except those whose computed marks the instructor has emptied.
+
+        Emptying a typed mark only undoes the typing, and the cell of a written answer starts empty.
+        So those are discarded only with all the rest of the section.
+        """
+        empty = [column for column in section.columns if self.old.mark(column) is None]
+        discarded = []
+        for column in empty:
+            was_typed = column in self.old.record.get("kept", ())
+            if isinstance(self.old.computed(column), int | float) and not was_typed:
+                discarded.append(column)
+        if discarded and len(empty) == len(section.columns):
+            return []
+        return [column for column in section.columns if column not in discarded]
 
     def _keep_earlier_time(self, section: Section, time: str | None, delay: str | None) -> None:
         """Keep the time of a section that was on time, or the delay of one that was late."""
