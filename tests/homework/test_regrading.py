@@ -96,3 +96,24 @@ def test_emptying_a_section_accepts_the_late_file_with_its_written_answer(course
     course.change("Al", **{column: "" for column in al if column.startswith("week4_")})
     assert course.grade("second", *DEADLINE)["Al"]["late"] == "9 h 1 min"
     assert "Second thoughts." in course.page("grades-written/week4_why.html")
+
+
+def test_a_lower_mark_is_reported_when_it_replaces_an_earlier_one(two_downloads):
+    course = two_downloads
+    course.write(attempt("third", "bo", 3), solved(course, "bo", *NO_ROUNDING))
+    course.grade("first", "second")
+    assert course.grade("third")["Bo"]["total"] == "9.5"
+    assert re.match(r"Bo: .* from 10 to 9\.5", course.warnings()["mark-fell"])
+    assert course.grade("second", "third")["Bo"]["total"] == "10"
+    assert "mark-fell" not in course.warnings()
+
+
+def test_an_unmarked_answer_is_reported_when_a_blank_replaces_it(course):
+    for name, text in FILES.items():
+        course.write(name, text)
+    course.assign(LOGINS, "week4.py")
+    course.write("second/al/a.ipynb", course.page("hw/al/week4.ipynb"))
+    course.edit("hw/al/week4.ipynb", PLACEHOLDER, "More parts.")
+    course.grade("hw")
+    assert course.grade("second")["Al"]["week4_why"] == "0"
+    assert "week4_why" in course.warnings()["answer-gone"]

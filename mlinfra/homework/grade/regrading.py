@@ -1,12 +1,12 @@
 """Merging new marks with an earlier gradebook, so that nothing that stood there is lost."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from mlinfra.course.exercises import Exercise
-from mlinfra.course.judging.verdict import MARKED, UNMARKED, Verdict, tidy
+from mlinfra.course.judging.verdict import BLANK, MARKED, UNMARKED, Verdict, tidy
 from mlinfra.homework.grade.gradebook import (
     EARLIER_NOTES,
     VERSION,
@@ -21,6 +21,7 @@ from mlinfra.homework.key import Key
 from mlinfra.homework.notes import Note, Report
 from mlinfra.homework.people import ROUNDED_ID
 from mlinfra.homework.sections import Section
+from mlinfra.tables import printable
 
 LONGEST_NOTES = 4000  # characters in the cell
 
@@ -38,7 +39,10 @@ def merge(
         name = inert(marks.student.name)
         if name not in unclaimed:  # The instructor may have typed over the name.
             name = names_by_digest.get(digest(marks.student.name), "")
-        rows.append(_Regrade(marks, key, unclaimed.pop(name, StudentRow())).new_row())
+        old = unclaimed.pop(name, StudentRow())
+        new = _Regrade(marks, key, old).new_row()
+        _warn_of_losses(marks, old, new, key, report)
+        rows.append(new)
 
     for name, row in unclaimed.items():
         if _has_instructors_work(row):
@@ -50,6 +54,32 @@ def merge(
             text = f"There is no file from {name} now, so that row was kept as it was."
             report.warn("row-kept", f"{text} Delete it if that is wrong.")
     return rows
+
+
+def _warn_of_losses(
+    marks: Marks, old: StudentRow, new: StudentRow, key: Key, report: Report
+) -> None:
+    """Warn of each file that takes away points or a written answer that the gradebook had."""
+    name = printable(marks.student.name)
+    advice = "If there are two versions, grade both downloads together."
+    for section_name in marks.files:
+        columns = key.sections[section_name].columns
+        before = _computed_points(old, columns)
+        now = _computed_points(new, columns)
+        if now < before:
+            text = f"{name}: the computed mark for {section_name} fell from {before} to {now}."
+            report.warn("mark-fell", f"{text} {advice}")
+        for column in columns:
+            had_an_answer = isinstance(old.computed(column), str)
+            if had_an_answer and marks.verdicts[column].status == BLANK:
+                text = f"{name}: {column} had a written answer, and is now blank."
+                report.warn("answer-gone", f"{text} {advice}")
+
+
+def _computed_points(row: StudentRow, columns: Iterable[str]) -> float:
+    """Add up the computed marks in some columns. A written answer has none."""
+    values = [row.computed(column) for column in columns]
+    return tidy(sum(value for value in values if isinstance(value, int | float)))
 
 
 def _has_instructors_work(row: StudentRow) -> bool:
