@@ -117,3 +117,23 @@ def test_an_unmarked_answer_is_reported_when_a_blank_replaces_it(course):
     course.grade("hw")
     assert course.grade("second")["Al"]["week4_why"] == "0"
     assert "week4_why" in course.warnings()["answer-gone"]
+
+
+def uploaded(course):
+    return [row["W (6)"] for row in course.table("grades-upload.csv")[1:]]
+
+
+@pytest.fixture
+def unowned(course):
+    """The first download has Al's work under an unknown name, and the second has Bo's."""
+    course.assign(CANVAS)
+    course.write("first/who/a.ipynb", solved(course, "al"))
+    course.write("second/bo/a.ipynb", solved(course, "bo"))
+    return course
+
+
+def test_typed_and_earlier_marks_are_imported_while_other_work_has_no_owner(unowned):
+    unowned.grade("second")
+    unowned.change("Al", **{"03_roofline": "2", "03_service": "3"})
+    unowned.grade("first", "--into", "roster.csv")
+    assert uploaded(unowned) == ["5", "10", ""]

@@ -130,7 +130,8 @@ def _mark_as_missing(submission: Submission, section: Section, marks: Marks) -> 
     why = "no notebook could be read." if submission.troubles else "this was not handed in."
     marks.remarks.append(_remark(section, "missing", why))
     marks.notes += submission.troubles
-    marks.may_be_incomplete = submission.may_own_other_work
+    marks.missing.add(section.name)
+    marks.may_own_other_work = submission.may_own_other_work
     for column, exercise in section.columns.items():
         marks.verdicts[column] = exercise.verdict(BLANK)
 

@@ -20,7 +20,13 @@ class Marks:
     earlier: set[str] = field(default_factory=set)  # the sections whose earlier marks stand
     earlier_delays: list[str] = field(default_factory=list)  # how late those sections were
     by_hand: dict[str, float | str] = field(default_factory=dict)  # a typed "total" or "possible"
-    may_be_incomplete: bool = False  # whether a section that they lack may be under another name
+    missing: set[str] = field(default_factory=set)  # the sections with no file and no other marks
+    may_own_other_work: bool = False  # whether work that is not credited to them could be theirs
+
+    @property
+    def may_be_incomplete(self) -> bool:
+        """Whether a section that they lack may be under another name."""
+        return self.may_own_other_work and bool(self.missing)
 
     @property
     def earned(self) -> float:

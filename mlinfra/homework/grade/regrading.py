@@ -117,6 +117,9 @@ class _Regrade:
             self._keep_earlier_work(section)
             for column in section.columns:
                 self._keep_typed_mark(column)
+            has_typed_marks = any(column in self.kept for column in section.columns)
+            if has_typed_marks or section.name in marks.earlier:
+                marks.missing.discard(section.name)
         self._keep_typed_sums(sums_of_new_work)
         if comment := self.old.cells.get("comment"):
             marks.remarks.append(Note("comment", f"Your instructor says: {comment}"))
