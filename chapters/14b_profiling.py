@@ -310,8 +310,11 @@ figures.worker_map("Job A: mean time in gradient sync in a step (s)", job_a.sync
 
 # %% [markdown] tags=["result"]
 # Replica 0, which has the slow worker, spends almost no time in gradient sync. Most workers of the
-# other replicas spend half of the step there. (Their last stage also finishes early, but the
-# timeline shows most of its wait as a blank, which this heat map does not count.)
+# other replicas spend half of the step there.
+#
+# The exception is stage 3. Its healthy workers also finish early, but they wait *before* they start
+# their collectives. The trace records no operation in that time, so we cannot tell what they wait
+# for. The timeline shows this wait as a blank, and the heat map does not count it.
 #
 # A collective starts on each worker when that worker arrives, but it cannot finish before the last
 # worker has arrived. So its duration in a trace has two parts:

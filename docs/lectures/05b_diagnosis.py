@@ -127,7 +127,8 @@ summarize(gpu)
 
 # %% [markdown]
 # *Speaker, 2 min:* While the GPU runs one kernel, the host launches the next. There are three ways
-# to get more work from each launch: a larger batch, fused kernels and CUDA graphs.
+# to get more work from each launch: a larger batch, fused kernels and CUDA graphs. A CUDA graph
+# is a sequence of kernels that is recorded once, and then launched as a whole.
 
 # %% [markdown]
 # ## In a large job, we must compare the workers
@@ -202,8 +203,9 @@ worker_map("Job A: mean time in gradient sync in a step (s)", job_a.sync_time)
 
 # %% [markdown]
 # *Speaker, 3 min:* If you saw only the trace of a healthy worker, you would blame the network. The
-# healthy workers of the last stage also finish early. However, the timeline shows most of their
-# wait as a blank, and this map counts only the time inside the collectives.
+# healthy workers of stage 3 also finish early, but they wait before they start their collectives.
+# The trace records no operation in that time, so it does not say why. This map counts only the time
+# inside the collectives.
 
 # %% [markdown]
 # ## Job B has a different pattern
