@@ -95,7 +95,7 @@ def grade(
         private = [*folders, *ours]
         runner = Runner(scratch, working_sandbox(scratch, private) if sandbox else None, timeout)
         report.marks = Marker(answer_key, runner).mark_class(submissions, jobs, progress)
-    _write_results(answer_key, outputs, platform, report)
+    _write_results(answer_key, outputs, platform, deadline, report)
     return report
 
 
@@ -182,10 +182,14 @@ def _check_submissions(
 
 
 def _write_results(
-    key: Key, outputs: Outputs, platform: PlatformFile | None, report: GradingReport
+    key: Key,
+    outputs: Outputs,
+    platform: PlatformFile | None,
+    deadline: datetime | None,
+    report: GradingReport,
 ) -> None:
     earlier = read_gradebook(outputs.gradebook, key)  # It may have been edited during the marking.
-    rows = merge(report.marks, key, earlier, report)
+    rows = merge(report.marks, key, earlier, deadline, report)
 
     write_pages(report.marks, key, outputs)
     class_summary = summary(report.marks, key)

@@ -137,3 +137,14 @@ def test_typed_and_earlier_marks_are_imported_while_other_work_has_no_owner(unow
     unowned.change("Al", **{"03_roofline": "2", "03_service": "3"})
     unowned.grade("first", "--into", "roster.csv")
     assert uploaded(unowned) == ["5", "10", ""]
+
+
+def test_work_that_was_graded_with_no_deadline_is_not_taken_to_be_on_time(two_downloads):
+    course = two_downloads
+    course.write(attempt("third", "bo", 3), course.page(attempt("second", "bo", 2)))
+    course.grade("second")
+    assert course.grade("first", *DEADLINE)["Bo"]["late"] == "9 h 1 min"
+    (course.folder / "grades.csv").unlink()
+    course.grade("second")
+    assert course.grade("third", *DEADLINE)["Bo"]["late"] == "1 d 9 h 1 min"
+    assert "on-time-stands" not in course.notes("Bo")

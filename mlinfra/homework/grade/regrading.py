@@ -17,6 +17,7 @@ from mlinfra.homework.grade.gradebook import (
     key_digest,
 )
 from mlinfra.homework.grade.marks import Marks
+from mlinfra.homework.grade.submissions import lateness
 from mlinfra.homework.key import Key
 from mlinfra.homework.notes import Note, Report
 from mlinfra.homework.people import ROUNDED_ID
@@ -29,7 +30,11 @@ _TIME_FORMAT = "%a %d %b %Y, %H:%M"
 
 
 def merge(
-    everyone: Sequence[Marks], key: Key, earlier: Gradebook, report: Report
+    everyone: Sequence[Marks],
+    key: Key,
+    earlier: Gradebook,
+    deadline: datetime | None,
+    report: Report,
 ) -> list[StudentRow]:
     """Put what stands from an earlier gradebook into the marks. Return the new rows."""
     unclaimed = dict(earlier.rows)
@@ -40,7 +45,7 @@ def merge(
         if name not in unclaimed:  # The instructor may have typed over the name.
             name = names_by_digest.get(digest(marks.student.name), "")
         old = unclaimed.pop(name, StudentRow())
-        new = _Regrade(marks, key, old).new_row()
+        new = _Regrade(marks, key, old, deadline).new_row()
         _warn_of_losses(marks, old, new, key, report)
         rows.append(new)
 
@@ -99,10 +104,11 @@ def _has_a_students_marks(row: StudentRow, key: Key) -> bool:
 class _Regrade:
     """The merging of one student's new marks with their old row."""
 
-    def __init__(self, marks: Marks, key: Key, old: StudentRow) -> None:
+    def __init__(self, marks: Marks, key: Key, old: StudentRow, deadline: datetime | None) -> None:
         self.marks = marks
         self.key = key
         self.old = old
+        self.deadline = deadline
         self.computed: dict[str, Any] = {}  # by column
         self.kept: list[str] = []  # the columns whose typed marks stand
         self.on_time: dict[str, str] = {}  # the time of each section that was handed in on time
@@ -149,6 +155,10 @@ class _Regrade:
         file = marks.files.get(section.name)
         earlier_time = self.old.record.get("on_time", {}).get(section.name)
         earlier_delay = self.old.record.get("delays", {}).get(section.name)
+        # The earlier grading may have had another deadline, or none.
+        if delay := lateness(_read_time_text(earlier_time or ""), self.deadline):
+            earlier_time = None
+            earlier_delay = delay
         was_handed_in = earlier_time is not None or earlier_delay is not None
         # A file that has the same time as before is the same file, under a new deadline.
         is_late_replacement = (

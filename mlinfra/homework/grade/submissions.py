@@ -90,7 +90,7 @@ class Submission:
 
 def read_upload(upload: Upload, deadline: datetime | None = None) -> list[File]:
     """Read each file of an upload."""
-    late = _lateness(upload.time, deadline)
+    late = lateness(upload.time, deadline)
     if upload.is_marked_late and not late:
         late = LATE_BY_UNKNOWN_TIME
 
@@ -192,7 +192,7 @@ def _stranger(sender: Person, others: Iterable[Student]) -> Student:
     return Student(name, safe_name(name))
 
 
-def _lateness(time: datetime | None, deadline: datetime | None) -> str:
+def lateness(time: datetime | None, deadline: datetime | None) -> str:
     """Say how late a file was, in whole minutes. A time with no zone is in the deadline's zone."""
     if not time or not deadline:
         return ""
