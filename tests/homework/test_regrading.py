@@ -1,5 +1,6 @@
 """One homework is graded several times into one gradebook, from different downloads."""
 
+import json
 import re
 from pathlib import Path
 
@@ -148,3 +149,28 @@ def test_work_that_was_graded_with_no_deadline_is_not_taken_to_be_on_time(two_do
     course.grade("second")
     assert course.grade("third", *DEADLINE)["Bo"]["late"] == "1 d 9 h 1 min"
     assert "on-time-stands" not in course.notes("Bo")
+
+
+@pytest.mark.parametrize("names", [("Al", "who"), ("Josι", "José")])
+def test_work_with_no_owner_keeps_its_row_when_a_later_download_is_graded(course, names):
+    in_roster, in_download = names  # The second roster was read in the wrong encoding.
+    course.assign(CANVAS.replace("Al", in_roster))
+    work = solved(course, course.key()["students"][0]["folder"])
+    course.write(f"first/{in_download}/a.ipynb", work)
+    course.write("second/bo/a.ipynb", solved(course, "bo"))
+    before = course.grade("first")[in_download]
+    for _ in range(2):
+        assert course.grade("second", "--into", "roster.csv")[in_download] == before
+        assert in_download in course.warnings()["row-kept"]
+        assert uploaded(course) == ["", "10", ""]
+
+    course.write(f"extra/{in_roster}/a.ipynb", work)
+    assert in_download not in course.grade("extra", "--into", "roster.csv")
+    assert uploaded(course) == ["10", "10", "0"]
+
+
+def test_a_row_whose_record_lists_no_files_is_kept_until_it_is_deleted(unowned):
+    record = json.loads(unowned.grade("first")["who"]["computed"])
+    record.pop("files", None)  # Earlier releases did not record them.
+    unowned.change("who", computed=json.dumps(record))
+    assert unowned.grade("second")["who"]["total"] == "10"

@@ -37,7 +37,8 @@ class StudentRow:
 
     The record has the `marks` that were computed, the columns that were `kept` as typed, the time
     of each section that was `on_time`, the `delays` of the late ones, and digests of the `key`, the
-    `student` and our `text`.
+    `student` and our `text`. It also has a digest of each of the `files` that count, by section,
+    unless they were marked before that was recorded.
     """
 
     cells: Mapping[str, str] = field(default_factory=dict)

@@ -17,7 +17,7 @@ from mlinfra.homework.grade.gradebook import (
     key_digest,
 )
 from mlinfra.homework.grade.marks import Marks
-from mlinfra.homework.grade.submissions import lateness
+from mlinfra.homework.grade.submissions import File, lateness
 from mlinfra.homework.key import Key
 from mlinfra.homework.notes import Note, Report
 from mlinfra.homework.people import ROUNDED_ID
@@ -49,11 +49,21 @@ def merge(
         _warn_of_losses(marks, old, new, key, report)
         rows.append(new)
 
+    credited = {file for row in rows for file in _recorded_files(row).values()}
     for name, row in unclaimed.items():
+        is_unowned = _is_unowned_work(row, key, credited)
+        if is_unowned:
+            for marks in everyone:
+                marks.may_own_other_work = True
+
         if _has_instructors_work(row):
             rows.append(row)
             text = f"{name} is no longer among the students. That row was kept as it was."
             report.warn("row-kept", text)
+        elif is_unowned:
+            rows.append(row)
+            text = f"The work in the row {name} still belongs to nobody, so that row was kept."
+            report.warn("row-kept", f"{text} Delete it once that is settled.")
         elif _has_a_students_marks(row, key):
             rows.append(row)
             text = f"There is no file from {name} now, so that row was kept as it was."
@@ -97,8 +107,27 @@ def _has_instructors_work(row: StudentRow) -> bool:
 
 def _has_a_students_marks(row: StudentRow, key: Key) -> bool:
     """Tell whether a row has marks that are a student's. Without a key, everyone is a student."""
+    return bool(row.computed("total")) and not _is_a_strangers(row, key)
+
+
+def _is_a_strangers(row: StudentRow, key: Key) -> bool:
+    """Tell whether a row was made for a sender who is not in the key."""
     is_in_key = any(row.record.get("student") == digest(each.name) for each in key.students)
-    return bool(row.computed("total")) and (is_in_key or not key.students)
+    return bool(key.students) and not is_in_key
+
+
+def _is_unowned_work(row: StudentRow, key: Key, credited: set[str]) -> bool:
+    """Tell whether a stranger's row has work that is not among the files that count for others."""
+    if not _is_a_strangers(row, key):
+        return False
+    if files := _recorded_files(row):
+        return not credited.issuperset(files.values())
+    return bool(row.computed("total"))
+
+
+def _recorded_files(row: StudentRow) -> dict[str, str]:
+    """Return the digest of the file that counts in each section, where that was recorded."""
+    return dict(row.record.get("files", {}))
 
 
 class _Regrade:
@@ -145,9 +174,18 @@ class _Regrade:
             "kept": self.kept,
             "on_time": self.on_time,
             "delays": self.delays,
+            "files": self._file_digests(),
             "text": [digest(cell) for cell in text.values() if cell],
         }
         return StudentRow(cells, record)
+
+    def _file_digests(self) -> dict[str, str]:
+        """Identify the file that counts in each section, in this download or an earlier one."""
+        earlier = _recorded_files(self.old)
+        digests = {name: earlier[name] for name in earlier if name in self.marks.earlier}
+        for name, file in self.marks.files.items():
+            digests[name] = _file_digest(file)
+        return digests
 
     def _keep_earlier_work(self, section: Section) -> None:
         """Keep a section's earlier marks if its file is missing now, or only a late one is here."""
@@ -314,6 +352,12 @@ class _Regrade:
         if not moved:
             return {}
         return {EARLIER_NOTES: " ".join([self.old.cells.get(EARLIER_NOTES, ""), *moved]).strip()}
+
+
+def _file_digest(file: File) -> str:
+    """Identify a notebook by its text, which stays the same when the file is moved or renamed."""
+    assert file.notebook
+    return digest(file.notebook.text)
 
 
 def _time_text(time: datetime | None) -> str:
