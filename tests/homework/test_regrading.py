@@ -174,3 +174,12 @@ def test_a_row_whose_record_lists_no_files_is_kept_until_it_is_deleted(unowned):
     record.pop("files", None)  # Earlier releases did not record them.
     unowned.change("who", computed=json.dumps(record))
     assert unowned.grade("second")["who"]["total"] == "10"
+
+
+def test_moodles_worksheet_shows_as_late_a_file_that_was_graded_without_it(course):
+    header = "Identifier,Full name,Grade,Last modified (submission)"
+    course.assign(f'{header}\nParticipant 11,Al,,"Friday, 2 October 2026, 9:00 AM"\n')
+    course.write("in/Al_11_assignsubmission_file/a.ipynb", solved(course, "al"))
+    course.grade("in")
+    assert course.grade("in", "--into", "roster.csv", *DEADLINE)["Al"]["late"] == "9 h 1 min"
+    assert "on-time-stands" not in course.notes("Al")

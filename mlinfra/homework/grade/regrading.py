@@ -198,12 +198,11 @@ class _Regrade:
             earlier_time = None
             earlier_delay = delay
         was_handed_in = earlier_time is not None or earlier_delay is not None
-        # A file that has the same time as before is the same file, under a new deadline.
         is_late_replacement = (
             file is not None
             and bool(file.late)
             and earlier_time is not None
-            and (not file.time or earlier_time != _time_text(file.time))
+            and not self._is_the_earlier_file(section, file, earlier_time)
         )
         if file and not file.late:
             self.on_time[section.name] = _time_text(file.time)
@@ -236,6 +235,15 @@ class _Regrade:
         for column in standing:
             self.computed[column] = self.old.computed(column)
             marks.verdicts[column] = _as_before(section.columns[column], self.computed[column])
+
+    def _is_the_earlier_file(self, section: Section, file: File, earlier_time: str) -> bool:
+        """Tell whether a late file is the very one that was taken to be on time before."""
+        if not file.time:
+            return False
+        if earlier_time:
+            return earlier_time == _time_text(file.time)
+        # Moodle's files have no time until its worksheet is given.
+        return _recorded_files(self.old).get(section.name) == _file_digest(file)
 
     def _columns_not_discarded(self, section: Section) -> list[str]:
         """List a section's columns, except those whose computed marks the instructor has emptied.
