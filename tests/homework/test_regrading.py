@@ -183,3 +183,17 @@ def test_moodles_worksheet_shows_as_late_a_file_that_was_graded_without_it(cours
     course.grade("in")
     assert course.grade("in", "--into", "roster.csv", *DEADLINE)["Al"]["late"] == "9 h 1 min"
     assert "on-time-stands" not in course.notes("Al")
+
+
+def test_a_name_that_is_garbled_into_another_rows_name_takes_no_marks_from_it(course):
+    course.assign("name\nJosι\nBo\n")
+    course.write("in/José/a.ipynb", solved(course, "bo"))
+    course.grade("in")
+    text = course.page("grades.csv").replace("\nJosι,", "\nJos?,")  # as cp1252 saves it
+    course.write("grades.csv", text.replace("\nJosé,", "\nJosι,"))  # as it is then misread
+    rows = course.grade("in")
+    assert {name: row["total"] for name, row in rows.items()} == {
+        "Josι": "0",
+        "Bo": "0",
+        "José": "10",
+    }

@@ -42,8 +42,11 @@ def merge(
     rows = []
     for marks in everyone:
         name = inert(marks.student.name)
-        if name not in unclaimed:  # The instructor may have typed over the name.
-            name = names_by_digest.get(digest(marks.student.name), "")
+        identity = digest(marks.student.name)
+        named_row = unclaimed.get(name)
+        if not named_row or named_row.record.get("student", identity) != identity:
+            # A name may have been typed over or garbled, even into the name of someone else.
+            name = names_by_digest.get(identity, name)
         old = unclaimed.pop(name, StudentRow())
         new = _Regrade(marks, key, old, deadline).new_row()
         _warn_of_losses(marks, old, new, key, report)
