@@ -14,7 +14,7 @@ from mlinfra.homework.grade.gradebook import gradebook_text, read_gradebook, rea
 from mlinfra.homework.grade.marking import Marker, Progress
 from mlinfra.homework.grade.marks import Marks
 from mlinfra.homework.grade.outputs import Outputs
-from mlinfra.homework.grade.regrading import merge
+from mlinfra.homework.grade.regrading import absentees, merge
 from mlinfra.homework.grade.running.runner import DEFAULT_TIMEOUT, Runner, require_disk_space
 from mlinfra.homework.grade.running.scratch import scratch_space
 from mlinfra.homework.grade.running.self_test import working_sandbox
@@ -189,6 +189,7 @@ def _write_results(
     report: GradingReport,
 ) -> None:
     earlier = read_gradebook(outputs.gradebook, key)  # It may have been edited during the marking.
+    report.marks += absentees(report.marks, key, earlier, report)
     rows = merge(report.marks, key, earlier, deadline, report)
 
     write_pages(report.marks, key, outputs)

@@ -4,7 +4,10 @@ import json
 import re
 from pathlib import Path
 
+import nbformat
 import pytest
+
+from mlinfra.course.exercises.notebooks import worked_notebook
 
 MANUAL = (Path(__file__).parents[2] / "docs/own-exercises.md").read_text("utf-8")
 FILES = dict(re.findall(r"(?ms)^```python\n# (\w+\.py)\n(.*?)^```", MANUAL))
@@ -197,3 +200,29 @@ def test_a_name_that_is_garbled_into_another_rows_name_takes_no_marks_from_it(co
         "Bo": "0",
         "José": "10",
     }
+
+
+def test_one_who_dropped_keeps_their_feedback_and_their_total_follows_a_typed_mark(two_downloads):
+    course = two_downloads
+    course.grade("first")
+    course.assign("name,login\nBo,bo\n")
+    course.change("Al", **{"03_roofline": "1"})
+    for _ in range(2):
+        assert course.grade("second")["Al"]["total"] == "8.5"
+        assert "8.5 of 10" in course.page("grades-feedback/al.html")
+
+
+def hand_in_published(course, path, lesson):
+    course.write(path, nbformat.writes(worked_notebook(lesson)))
+
+
+def test_without_a_key_an_earlier_student_keeps_their_feedback_and_typed_marks_count(course):
+    hand_in_published(course, "first/al/a.ipynb", "03_memory_wall")
+    hand_in_published(course, "second/bo/a.ipynb", "03_memory_wall")
+    course.run("grade", "first")
+    course.change("al", **{"03_roofline": "1"})
+    for _ in range(2):
+        assert course.run("grade", "second") == 0
+        assert {row["student"]: row["total"] for row in course.table()} == {"al": "9", "bo": "10"}
+        assert "9 of 10" in course.page("grades-feedback/al.html")
+        assert "of whom 2 handed in" in course.page("grades-summary.txt")

@@ -14,6 +14,7 @@ from mlinfra.homework.grade.running.trials import pack_trials
 from mlinfra.homework.grade.submissions import File, Submission
 from mlinfra.homework.key import Key
 from mlinfra.homework.notes import Note
+from mlinfra.homework.people import Student
 from mlinfra.homework.sections import CHECKER_SUFFIX, Section
 
 MOST_VERSIONS = 5  # of one section from one student
@@ -120,6 +121,14 @@ class Marker:
         marks = judge_notebook(key, section, submission.student, file.notebook, run, numbers)
         marks.files[section.name] = file
         return marks
+
+
+def nothing_handed_in(student: Student, key: Key) -> Marks:
+    """Make the marks of a student who has no files."""
+    marks = Marks(student)
+    for section in key.sections.values():
+        _mark_as_missing(Submission(student), section, marks)
+    return marks
 
 
 def _remark(section: Section, kind: str, text: str) -> Note:

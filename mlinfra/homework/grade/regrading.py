@@ -7,6 +7,7 @@ from typing import Any
 
 from mlinfra.course.exercises import Exercise
 from mlinfra.course.judging.verdict import BLANK, MARKED, UNMARKED, Verdict, tidy
+from mlinfra.homework.files import safe_name
 from mlinfra.homework.grade.gradebook import (
     EARLIER_NOTES,
     VERSION,
@@ -16,17 +17,43 @@ from mlinfra.homework.grade.gradebook import (
     inert,
     key_digest,
 )
+from mlinfra.homework.grade.marking import nothing_handed_in
 from mlinfra.homework.grade.marks import Marks
 from mlinfra.homework.grade.submissions import File, lateness
 from mlinfra.homework.key import Key
 from mlinfra.homework.notes import Note, Report
-from mlinfra.homework.people import ROUNDED_ID
+from mlinfra.homework.people import ROUNDED_ID, Student
 from mlinfra.homework.sections import Section
 from mlinfra.tables import printable
 
 LONGEST_NOTES = 4000  # characters in the cell
 
 _TIME_FORMAT = "%a %d %b %Y, %H:%M"
+
+
+def absentees(
+    everyone: Sequence[Marks], key: Key, earlier: Gradebook, report: Report
+) -> list[Marks]:
+    """Make blank marks for those who have earlier work, but no file now and no place on a roster.
+
+    They have dropped, or there is no key. `merge` then gives them their earlier marks.
+    """
+    students = key.students or [Student(name, safe_name(name)) for name in earlier.rows]
+    with_work = {row.record.get("student") for row in earlier.rows.values() if _has_work(row)}
+    present = {digest(marks.student.name) for marks in everyone}
+    absent = with_work - present
+    found = []
+    for student in students:
+        if digest(student.name) in absent:
+            found.append(nothing_handed_in(student, key))
+            text = f"There is no file from {student.name} now, so their row was kept."
+            report.warn("row-kept", f"{text} Delete it if that is wrong.")
+    return found
+
+
+def _has_work(row: StudentRow) -> bool:
+    """Tell whether a row's record shows that something was handed in."""
+    return bool(_recorded_files(row) or row.computed("total"))
 
 
 def merge(
