@@ -88,7 +88,7 @@ def grade(
         submissions = collect(uploads, answer_key, deadline)
         _check_submissions(submissions, folders[0], bool(key_path), deadline, report)
         if not key_path:
-            answer_key = _only_sections_handed_in(answer_key, submissions)
+            answer_key = _only_sections_handed_in(answer_key, submissions, outputs.gradebook)
 
         read_gradebook(outputs.gradebook, answer_key)  # If it is refused, that should be now.
         outputs.try_writing()
@@ -138,15 +138,32 @@ def _published_key(gradebook: Path) -> Key:
     return Key(sections, PUBLISHED_SEED)
 
 
-def _only_sections_handed_in(key: Key, submissions: Sequence[Submission]) -> Key:
-    """Set each lesson that anyone handed in."""
+def _only_sections_handed_in(key: Key, submissions: Sequence[Submission], gradebook: Path) -> Key:
+    """Set each lesson that anyone handed in, now or in an earlier download of the same homework."""
+    in_gradebook = _sections_in_gradebook(key, gradebook)
+    handed_in = {name for submission in submissions for name in submission.files}
+    is_same_homework = not handed_in.isdisjoint(in_gradebook)
     sections = {}
     for name, section in key.sections.items():
         files = [file for submission in submissions for file in submission.files.get(name, ())]
-        if files:
+        if files or (is_same_homework and name in in_gradebook):
             code = "\n".join(file.notebook.code for file in files if file.notebook)
             sections[name] = section.as_in(code)
     return Key(sections, key.seed)
+
+
+def _sections_in_gradebook(key: Key, gradebook: Path) -> set[str]:
+    """Name the published sections for which a gradebook has every column."""
+    headings = set(read_headings(gradebook))
+    prefixes = {heading.partition("_")[0] for heading in headings}
+    names = set()
+    for name, section in key.sections.items():
+        if name.partition("_")[0] not in prefixes:
+            continue  # Loading the exercises of every lesson would be slow.
+        columns = section.whole().columns
+        if columns and headings.issuperset(columns):
+            names.add(name)
+    return names
 
 
 def _check_submissions(

@@ -226,3 +226,16 @@ def test_without_a_key_an_earlier_student_keeps_their_feedback_and_typed_marks_c
         assert {row["student"]: row["total"] for row in course.table()} == {"al": "9", "bo": "10"}
         assert "9 of 10" in course.page("grades-feedback/al.html")
         assert "of whom 2 handed in" in course.page("grades-summary.txt")
+
+
+def test_without_a_key_a_later_download_may_lack_a_section(course):
+    hand_in_published(course, "first/al/03_memory_wall.ipynb", "03_memory_wall")
+    hand_in_published(course, "first/al/05_node.ipynb", "05_node")
+    hand_in_published(course, "second/bo/a.ipynb", "03_memory_wall")
+    hand_in_published(course, "other/bo/a.ipynb", "06_rack")
+    course.run("grade", "first")
+    possible = course.table()[0]["possible"]
+    assert course.run("grade", "second") == 0
+    sums = {row["student"]: (row["total"], row["possible"]) for row in course.table()}
+    assert sums == {"al": (possible, possible), "bo": ("10", possible)}
+    assert course.run("grade", "other") == 2
