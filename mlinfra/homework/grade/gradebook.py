@@ -37,12 +37,16 @@ class StudentRow:
 
     The record has the `marks` that were computed, the columns that were `kept` as typed, the time
     of each section that was `on_time`, the `delays` of the late ones, and digests of the `key`, the
-    `student` and our `text`. It also has a digest of each of the `files` that count, by section,
-    unless they were marked before that was recorded.
+    `student`, our `text` and the `files` that count.
     """
 
     cells: Mapping[str, str] = field(default_factory=dict)
     record: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def files(self) -> Mapping[str, str]:
+        """The digest of the file that counts in each section, where that was recorded."""
+        return dict(self.record.get("files", {}))
 
     def mark(self, column: str) -> float | str | None:
         """Read the mark that is in a cell now."""
