@@ -268,12 +268,17 @@ ask("profiling.ours-faster-gpu")
 # lane for each **worker**, which is the group of GPUs that runs one pipeline stage of one replica.
 # So here a straggler is a whole worker.
 #
-# Job A has 4 replicas, each with 4 stages. The timeline shows one step. In the blank parts, a
-# worker is waiting for another worker. The step ends with the **gradient sync**: the collectives
-# that add up the gradients. These jobs use two of them:
+# Job A has 4 replicas, each with 4 stages. The timeline shows one step, and each forward or
+# backward bar is one microbatch. In the blank parts, a worker is waiting for another worker. The
+# step ends with the **gradient sync**: the collectives that add up the gradients. These jobs use
+# two of them, in this order:
 #
-# - The *reduce-scatter* joins the workers that run the same stage in all the replicas.
-# - The *all-reduce* joins the first and the last stage, which both hold the embedding.
+# 1. An *all-reduce* runs inside each replica, between its first and its last stage. These models
+#    use one table both as the embedding and as the output head (lesson 2b). So both stages hold a
+#    copy of the table, and they must add up its gradients.
+# 2. A *reduce-scatter* runs across the replicas, between the workers that have the same stage. It
+#    adds up the gradients of that stage. As in ZeRO (lesson 5b), an all-gather later shares the
+#    updated weights. The timeline leaves that out.
 
 # %%
 job_a = slow_job("A")
@@ -300,7 +305,8 @@ print(f"Compute time of a typical worker: {show(np.median(mean_times), 's')}")
 # Stage 0 of replica 0 computes for **44.9 s**, while a typical worker needs **19 s**. The same
 # stage has the same work in the other replicas, and it is fast there. So the cause is in this one
 # worker. The researchers slowed it down on purpose. In a real cluster, this pattern suggests a
-# hardware fault, such as thermal throttling, and the fix is to replace the node.
+# hardware fault, such as a GPU that slows down because it is too hot. The fix is to replace the
+# node that holds this worker's GPUs.
 
 # %%
 guess("profiling.who-waits")
@@ -312,30 +318,53 @@ figures.worker_map("Job A: mean time in gradient sync in a step (s)", job_a.sync
 # Replica 0, which has the slow worker, spends almost no time in gradient sync. Most workers of the
 # other replicas spend half of the step there.
 #
-# The exception is stage 3. Its healthy workers also finish early, but they wait *before* they start
-# their collectives. The trace records no operation in that time, so we cannot tell what they wait
-# for. The timeline shows this wait as a blank, and the heat map does not count it.
-#
-# A collective starts on each worker when that worker arrives, but it cannot finish before the last
-# worker has arrived. So its duration in a trace has two parts:
+# To see why, recall that a collective starts on each worker when that worker arrives. It cannot
+# finish before the last worker has arrived. So its duration in a trace has two parts:
 #
 # $$T_\text{collective} = T_\text{waiting} + T_\text{transfer}$$
 #
-# If you looked only at the trace of replica 1, you would see very long collectives, and you would
-# blame the network. But that time is almost all waiting. **In a collective, the worker that arrives
-# last waits the least.** The network is the cause only if the collective is long even for that
-# worker.
+# Here $T_\text{waiting}$ is the time until the last worker arrives, and $T_\text{transfer}$ is the
+# time in which the data moves. The last worker does not wait, so its duration tells us
+# $T_\text{transfer}$. Let us apply this to the reduce-scatter of stage 1, where replica 0 is last.
+
+# %% tags=["result"]
+stage_1_sync = job_a.sync_time[:, :, 1].mean(axis=0)  # for each replica, the mean over the steps
+transfer_time = stage_1_sync[0]
+collective_time = stage_1_sync[1]
+waiting_time = collective_time - transfer_time
+print(f"The collective on replica 1: {show(collective_time, 's')}")
+print(f"Transfer time: {show(transfer_time, 's')}")
+print(f"Waiting time: {show(waiting_time, 's')}")
+
+# %% [markdown] tags=["result"]
+# If you looked only at the trace of replica 1, you would see a collective of **24.5 s**, and you
+# would blame the network. But **24.3 s** of that time is waiting. **In a collective, the worker
+# that arrives last waits the least.** So suspect the network only if even that worker spends a
+# large part of the step in the collective.
 #
 # All four workers of replica 0 arrive late, because a pipeline moves at the speed of its slowest
 # stage. So the sync times show which replica is late, and the compute times show which of its
 # workers is the straggler.
+#
+# Stages 1 and 2 of the other replicas wait for replica 0 in the reduce-scatter. The first and the
+# last stage wait for it less directly. Follow replica 1 in the timeline:
+#
+# 1. The lane of stage 3 has a long gap. The gap ends just after stage 3 of replica 0 has finished
+#    computing. This suggests a third collective between these workers, but the trace does not
+#    record one. The heat map of sync times leaves out the gap, so its last column is pale.
+# 2. Stage 0 starts its all-reduce early, and must wait there for stage 3. So stage 0 waits for
+#    stage 3, which waits for replica 0.
+#
+# After stage 3 arrives, that all-reduce still takes almost 2 s. Such a delay appears in two of the
+# eight steps that we have, and the trace does not say why. It is a small part of the step, so it
+# cannot be the main cause of the slowdown.
 
 # %% [markdown]
 # ### How much does a straggler cost?
 #
-# A step cannot end before its slowest worker has finished. If the same work were divided evenly,
-# every worker would need the mean time. The slowest worker's time divided by the mean is called the
-# **load imbalance**:
+# A step cannot end before its slowest worker has finished. If we could spread the total compute
+# time evenly over the workers, each would need only the mean time. The slowest worker's time
+# divided by the mean is called the **load imbalance**:
 #
 # $$\text{imbalance} = \frac{\max_w T_w}{\operatorname{mean}_w T_w}$$
 #
@@ -343,14 +372,19 @@ figures.worker_map("Job A: mean time in gradient sync in a step (s)", job_a.sync
 
 # %%
 worker_times = job_a.compute_time[0]  # in step 0
-imbalance = worker_times.max() / worker_times.mean()
+slowest_time = worker_times.max()
+mean_time = worker_times.mean()
+imbalance = slowest_time / mean_time
+print(f"Slowest worker: {show(slowest_time, 's')}")
+print(f"Mean of all the workers: {show(mean_time, 's')}")
 print(f"Load imbalance of job A: {show(imbalance, 'x', 2)}")
 
 # %% [markdown]
-# The imbalance is **2.2**, so one worker out of sixteen makes the whole job take about twice as
-# long. This is a quick estimate, because it leaves out the pipeline bubble and the communication.
-# The researchers made a more careful one, by simulating every operation of the job. They found that
-# a step takes 1.97 times as long as it would without the straggler.
+# The imbalance is **2.2**. So one worker out of sixteen makes a step take about twice as long as a
+# balanced step would. This quick estimate is a little too high. A balanced step would still have a
+# pipeline bubble and communication, so it would take longer than the mean compute time. The
+# researchers made a more careful estimate, by simulating every operation of the job. They found
+# that a step takes 1.97 times as long as it would without the straggler.
 
 # %% [markdown]
 # ## Job B: look for a pattern

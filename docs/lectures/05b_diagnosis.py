@@ -202,10 +202,9 @@ worker_map("Job A: mean time in gradient sync in a step (s)", job_a.sync_time)
 # Blame the network only if a collective is long for the last worker to arrive.
 
 # %% [markdown]
-# *Speaker, 3 min:* If you saw only the trace of a healthy worker, you would blame the network. The
-# healthy workers of stage 3 also finish early, but they wait before they start their collectives.
-# The trace records no operation in that time, so it does not say why. This map counts only the time
-# inside the collectives.
+# *Speaker, 3 min:* If you saw only the trace of a healthy worker, you would blame the network.
+# Stage 3 of replicas 1 to 3 waits too, until stage 3 of replica 0 has finished computing. The trace
+# does not record the operation in which it waits, so this map does not count that time.
 
 # %% [markdown]
 # ## Job B has a different pattern

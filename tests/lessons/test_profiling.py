@@ -40,6 +40,30 @@ def test_job_a_has_one_slow_worker_and_its_replica_waits_least():
     assert sync[1:, :3] == pytest.approx(job.timeline().duration / 2, rel=0.1)
 
 
+@pytest.mark.parametrize("step", range(8))
+def test_the_first_and_last_stages_of_job_a_wait_for_the_last_stage_of_replica_0(step):
+    timeline = slow_job("A").timeline(step)
+
+    def last_span(replica, stage, name):
+        spans = timeline.select(lane=f"replica {replica}, stage {stage}").spans
+        return max((span for span in spans if span.name == name), key=lambda span: span.end)
+
+    slow_replica_done = last_span(0, 3, "backward").end
+    for replica in (1, 2, 3):
+        all_reduce = last_span(replica, 3, "all-reduce")
+        assert 0 < all_reduce.start - slow_replica_done < 0.01 * timeline.duration
+        assert last_span(replica, 0, "all-reduce").end == pytest.approx(all_reduce.end, rel=1e-3)
+        assert last_span(replica, 3, "reduce-scatter").start >= all_reduce.end
+
+
+def test_the_all_reduce_of_job_a_is_slow_for_its_last_stage_in_two_steps():
+    operations = slow_job("A").operations
+    all_reduces = [each for each in operations if each.name == "all-reduce" and each.stage == 3]
+    slow = [each for each in all_reduces if each.duration > 0.3]
+    assert {each.step for each in slow} == {0, 2}
+    assert [each.duration for each in slow] == pytest.approx([2] * len(slow), rel=0.1)
+
+
 def test_the_last_stage_of_job_b_waits_for_the_first_in_the_all_reduce():
     timeline = slow_job("B").timeline(step=0)
     for replica in range(2):
