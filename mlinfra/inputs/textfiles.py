@@ -3,6 +3,7 @@
 Every file that a user gives us is read here.
 """
 
+import codecs
 import errno
 import gzip
 import json
@@ -22,11 +23,10 @@ from mlinfra.units import show
 DEEPEST = 32
 """How many levels of nesting a JSON or TOML file may have. Real files have up to six."""
 
-# These are the encodings that editors and spreadsheets write. We leave out cp1250, because chardet
-# then misreads short files in cp1252. Including cp1254 (Turkish) helps with cp1252: the two agree
-# on nearly every letter, so chardet less often takes a lone é for a Cyrillic letter.
+# These are the encodings that editors and spreadsheets write. We leave out cp1250 and cp1254,
+# because chardet then misreads short files in cp1252.
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_WINDOWS = ["cp1252", "cp1251", "cp1253", "cp1254", "gb18030", "cp932", "cp949"]
+_WINDOWS = ["cp1252", "cp1251", "cp1253", "gb18030", "cp932", "cp949"]
 
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _WEB_PAGE = re.compile(r"(?is)\s*(<[!?][^>]*>\s*){0,5}<(!doctype html|html|head|body)\b")
@@ -165,7 +165,19 @@ def _decode(data: bytes) -> str:
     if found["encoding"] is None:
         raise InputError("this is a binary file, not text. Save or export it as plain text.")
     text = data.decode(found["encoding"], errors="replace")
+    if codecs.lookup(found["encoding"]).name in ("cp1251", "cp1253") and _mixes_alphabets(text):
+        text = data.decode("cp1252", errors="replace")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _mixes_alphabets(text: str) -> bool:
+    """Say whether most words with a Cyrillic or Greek letter also have a Latin one.
+
+    No language is written so. It shows that chardet, with few accents to go by, read José as Josι.
+    """
+    words = [word for word in re.findall(r"[^\W\d_]+", text) if not word.isascii()]
+    mixed = [word for word in words if re.search("[A-Za-z]", word)]
+    return len(mixed) > len(words) / 2
 
 
 def _parse_document(text: str, parse: Callable[[str], Any]) -> Any:

@@ -42,16 +42,12 @@ def test_one_odd_character_does_not_change_how_a_file_is_read(saved, text, encod
     ("encoding", "names"),
     [
         ("cp1252", "José Núñez\nRenée O’Brien\nZoë Müller"),
-        pytest.param(
-            "cp1252",
-            "Zoë Ng,1\nJosé Ruiz,2",
-            marks=pytest.mark.xfail(strict=True, reason="chardet reads this short text as Greek"),
-        ),
+        ("cp1252", "Zoë Ng,1\nJosé Ruiz,2"),
         ("cp1252", "Ana Núñez,0\nRenée O’Brien,1\nÅsa Öberg,2"),
         ("cp1251", "Иван Пeтров,ivan\nМария Соколова,maria"),  # One e was typed in Latin.
         ("cp1251", "Иван Петров\nМария Соколова\nОльга Кузнецова"),
         ("cp1253", "Γιώργος Παπαδόπουλος\nΜαρία Νικολάου\nΕλένη Γεωργίου"),
-        ("cp1254", "Ayşe Yılmaz\nÇağrı Öztürk\nİbrahim Doğan"),
+        ("cp1252", "Kristín Guðmundsdóttir\nSigurður Þórðarson"),
         ("gb18030", "王伟\n李娜\n张敏\n刘洋\n陈静"),
         ("cp932", "佐藤 さくら\n鈴木 ひろし\n高橋 健太"),
         ("cp949", "김민준\n이서연\n박지훈"),
