@@ -134,6 +134,6 @@ def _is_unowned_work(row: StudentRow, key: Key, credited: set[str]) -> bool:
     """Tell whether a stranger's row has work that is not among the files that count for others."""
     if not _is_a_strangers(row, key):
         return False
-    if files := row.files:
-        return not credited.issuperset(files.values())
+    if row.files:
+        return not credited.issuperset(row.files.values())
     return bool(row.computed("total"))
