@@ -269,13 +269,13 @@ ask("profiling.ours-faster-gpu")
 # So here a straggler is a whole worker.
 #
 # Job A has 4 replicas, each with 4 stages. The timeline shows one step, and each forward or
-# backward bar is one microbatch. In the blank parts, a worker is waiting for another worker. The
+# backward bar is one microbatch. In a gap between bars, a worker is waiting for another worker. The
 # step ends with the **gradient sync**: the collectives that add up the gradients. These jobs use
 # two of them, in this order:
 #
 # 1. An *all-reduce* runs inside each replica, between its first and its last stage. These models
-#    use one table both as the embedding and as the output head (lesson 2b). So both stages hold a
-#    copy of the table, and they must add up its gradients.
+#    use one table of weights both as the embedding and as the output head (lesson 2b). So both
+#    stages hold a copy of the table, and they must add up its gradients.
 # 2. A *reduce-scatter* runs across the replicas, between the workers that have the same stage. It
 #    adds up the gradients of that stage. As in ZeRO (lesson 5b), an all-gather later shares the
 #    updated weights. The timeline leaves that out.
@@ -318,8 +318,9 @@ figures.worker_map("Job A: mean time in gradient sync in a step (s)", job_a.sync
 # Replica 0, which has the slow worker, spends almost no time in gradient sync. Most workers of the
 # other replicas spend half of the step there.
 #
-# To see why, recall that a collective starts on each worker when that worker arrives. It cannot
-# finish before the last worker has arrived. So its duration in a trace has two parts:
+# To see why, consider one collective. A worker *arrives* when it has finished its earlier work and
+# starts its part of the collective. The collective cannot finish before the last worker has
+# arrived. So its duration in a trace has two parts:
 #
 # $$T_\text{collective} = T_\text{waiting} + T_\text{transfer}$$
 #
@@ -347,17 +348,18 @@ print(f"Waiting time: {show(waiting_time, 's')}")
 # workers is the straggler.
 #
 # Stages 1 and 2 of the other replicas wait for replica 0 in the reduce-scatter. The first and the
-# last stage wait for it less directly. Follow replica 1 in the timeline:
+# last stage wait for replica 0 less directly. Follow replica 1 in the timeline:
 #
-# 1. The lane of stage 3 has a long gap. The gap ends just after stage 3 of replica 0 has finished
-#    computing. This suggests a third collective between these workers, but the trace does not
-#    record one. The heat map of sync times leaves out the gap, so its last column is pale.
-# 2. Stage 0 starts its all-reduce early, and must wait there for stage 3. So stage 0 waits for
-#    stage 3, which waits for replica 0.
+# 1. The lane of stage 3 has a long gap, which ends just after stage 3 of replica 0 has finished
+#    computing. So the last stages of all the replicas probably share one more collective, which
+#    the trace does not record. The heat map of sync times leaves out the gap, so its last column
+#    is pale. Most of the time in that column is a later, shorter wait in the reduce-scatter.
+# 2. Stage 0 arrives at the all-reduce long before stage 3, and must wait there. So stage 0 waits
+#    for stage 3, which waits for replica 0.
 #
-# After stage 3 arrives, that all-reduce still takes almost 2 s. Such a delay appears in two of the
-# eight steps that we have, and the trace does not say why. It is a small part of the step, so it
-# cannot be the main cause of the slowdown.
+# The first green bar of stage 3 is its part of that all-reduce. Stage 3 arrives last, but the bar
+# is almost 2 s long. This happens in only two of the eight steps that we have, and the trace does
+# not say why. It is a small part of the step, so it cannot be the main cause of the slowdown.
 
 # %% [markdown]
 # ### How much does a straggler cost?
@@ -375,8 +377,8 @@ worker_times = job_a.compute_time[0]  # in step 0
 slowest_time = worker_times.max()
 mean_time = worker_times.mean()
 imbalance = slowest_time / mean_time
-print(f"Slowest worker: {show(slowest_time, 's')}")
-print(f"Mean of all the workers: {show(mean_time, 's')}")
+print(f"Compute time of the slowest worker in step 0: {show(slowest_time, 's')}")
+print(f"Mean compute time in step 0: {show(mean_time, 's')}")
 print(f"Load imbalance of job A: {show(imbalance, 'x', 2)}")
 
 # %% [markdown]

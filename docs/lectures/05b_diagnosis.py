@@ -128,7 +128,7 @@ summarize(gpu)
 # %% [markdown]
 # *Speaker, 2 min:* While the GPU runs one kernel, the host launches the next. There are three ways
 # to get more work from each launch: a larger batch, fused kernels and CUDA graphs. A CUDA graph
-# is a sequence of kernels that is recorded once, and then launched as a whole.
+# is a sequence of kernels that is prepared once, and can then be started with a single launch.
 
 # %% [markdown]
 # ## In a large job, we must compare the workers
@@ -142,7 +142,7 @@ TimelineViewer(job_a.timeline(step=0))
 
 # %% [markdown]
 # *Speaker, 3 min:* This is one step of job A, which has four replicas with four stages each. In a
-# blank part, a worker waits for another worker. The step ends with the gradient sync, which adds up
+# gap, a worker waits for another worker. The step ends with the gradient sync, which adds up
 # the gradients. Ask what looks suspicious. Many people will point to the long collectives.
 
 # %% [markdown]
@@ -199,12 +199,12 @@ answer("profiling.who-waits")
 worker_map("Job A: mean time in gradient sync in a step (s)", job_a.sync_time)
 
 # %% [markdown]
-# Blame the network only if a collective is long for the last worker to arrive.
+# Blame the network only if even the last worker spends a long time in the collective.
 
 # %% [markdown]
 # *Speaker, 3 min:* If you saw only the trace of a healthy worker, you would blame the network.
-# Stage 3 of replicas 1 to 3 waits too, until stage 3 of replica 0 has finished computing. The trace
-# does not record the operation in which it waits, so this map does not count that time.
+# Students may ask why the last column is pale. Go back to the timeline: those workers also wait, in
+# a long gap. The trace records no operation there, so this map does not count that time.
 
 # %% [markdown]
 # ## Job B has a different pattern

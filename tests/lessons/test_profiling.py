@@ -56,6 +56,13 @@ def test_the_first_and_last_stages_of_job_a_wait_for_the_last_stage_of_replica_0
         assert last_span(replica, 3, "reduce-scatter").start >= all_reduce.end
 
 
+def test_the_last_stage_of_job_a_spends_most_of_its_sync_time_in_the_reduce_scatter():
+    job = slow_job("A")
+    waiting = [each for each in job.operations if each.stage == 3 and each.replica > 0]
+    reduce_scatter_time = sum(each.duration for each in waiting if each.name == "reduce-scatter")
+    assert reduce_scatter_time > 0.75 * job.sync_time[:, 1:, 3].sum()
+
+
 def test_the_all_reduce_of_job_a_is_slow_for_its_last_stage_in_two_steps():
     operations = slow_job("A").operations
     all_reduces = [each for each in operations if each.name == "all-reduce" and each.stage == 3]
